@@ -1,0 +1,20 @@
+"""Data sets. Importing this registers the built-in ones with detectron2 and reads none."""
+
+from .benchmarks.hico import HICO_VOCABULARY
+from .benchmarks.vcoco import VCOCO_VOCABULARY
+from .catalog import get_records, get_vocabulary, register_builtin, register_hoi_dataset, require_photos
+from .formats.native import write_hoi_dataset
+from .records import Record
+
+__all__ = [
+    "HICO_VOCABULARY",
+    "VCOCO_VOCABULARY",
+    "Record",
+    "get_records",
+    "get_vocabulary",
+    "register_hoi_dataset",
+    "require_photos",
+    "write_hoi_dataset",
+]
+
+register_builtin()

@@ -1,0 +1,1 @@
+"""The names and other fixed facts of the public benchmarks."""

@@ -1,0 +1,65 @@
+"""What every reader of a user's file needs: size limits, JSON, and faults told in one line."""
+
+import json
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from ..errors import UserError
+
+MAX_FILE_BYTES = 2**30
+"""For files that are parsed whole. COCO's largest annotation file is under half of it."""
+
+SHAPE_FAULTS = (KeyError, IndexError, TypeError, ValueError, AttributeError, OverflowError)
+"""What Python raises on parsed data of the wrong shape. `UserError` is a `ValueError`."""
+
+
+def require_file(path: Path, limit: int = MAX_FILE_BYTES) -> None:
+    if not path.is_file():
+        raise UserError(f"{path} is {'a folder, not a file' if path.is_dir() else 'missing'}")
+    if (size := path.stat().st_size) > limit:
+        raise UserError(f"{path} has {size / 2**30:.1f} GiB, over the limit of {limit / 2**30:g} GiB; split it")
+
+
+def read_json(path: Path) -> Any:
+    require_file(path)
+    try:
+        return json.loads(path.read_bytes())
+    except UnicodeDecodeError:
+        raise UserError(f"{path} is not Unicode text; save it as UTF-8") from None
+    except (ValueError, RecursionError) as error:
+        raise UserError(f"{path} is not valid JSON: {error}") from None
+
+
+def describe_fault(error: BaseException) -> str:
+    if isinstance(error, UserError):
+        return str(error)
+    if isinstance(error, KeyError):
+        return f"{error} is missing"
+    return f"not laid out as expected ({error})"
+
+
+@contextmanager
+def faults_in(place: object) -> Iterator[None]:
+    """Turn a fault in parsed data into a `UserError` that starts with `place`."""
+    try:
+        yield
+    except SHAPE_FAULTS as error:
+        raise UserError(f"{place}: {describe_fault(error)}") from error
+
+
+def require_version(version: object, supported: int) -> None:
+    if str(version) not in (str(supported), f"{supported}.0"):
+        raise UserError(f"format version {version!r} is not the supported {supported}; upgrade uniondet_d2")
+
+
+def four_numbers(box: Any) -> list[float]:
+    try:
+        numbers = [] if isinstance(box, str) else [float(value) for value in box]
+    except SHAPE_FAULTS:
+        numbers = []
+    if len(numbers) != 4 or not math.isfinite(sum(numbers)):
+        raise UserError(f"a box must be four finite numbers, not {box!r:.80}")
+    return numbers
