@@ -2,7 +2,7 @@
 
 from .benchmarks.hico import HICO_VOCABULARY
 from .benchmarks.vcoco import VCOCO_VOCABULARY
-from .catalog import get_records, get_vocabulary, register_builtin, register_hoi_dataset, require_photos
+from .catalog import get_records, get_vocabulary, load_dataset, register_builtin, register_hoi_dataset, require_photos
 from .formats.native import write_hoi_dataset
 from .records import Record
 
@@ -12,6 +12,7 @@ __all__ = [
     "Record",
     "get_records",
     "get_vocabulary",
+    "load_dataset",
     "register_hoi_dataset",
     "require_photos",
     "write_hoi_dataset",

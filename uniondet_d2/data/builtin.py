@@ -5,8 +5,10 @@ from pathlib import Path
 
 from ..errors import UserError
 from .dataset import HoiDataset
+from .formats import Options, read_annotations
 from .formats.vcoco import INSTANCES_NAME, read_vcoco
 
+_PPDM_NAMES = {"train": "trainval_hico.json", "test": "test_hico.json"}
 _REMEDY = "set DETECTRON2_DATASETS to the folder of your data sets (datasets/README.md shows the layout)"
 
 
@@ -32,3 +34,15 @@ def load_vcoco(split: str) -> HoiDataset:
     if not files[0].is_file():
         raise UserError(f"{files[0]} is missing; {_REMEDY}")
     return read_vcoco(files, files[0].parent.parent / INSTANCES_NAME, datasets_root() / "coco")
+
+
+def load_hico(split: str) -> HoiDataset:
+    """From the most complete of the files that the user has."""
+    root = datasets_root()
+    folders = [root / "hico_20160224_det", root / "hicodet", root / "hicodet" / "hico_20160224_det"]
+    names = ["anno_bbox.mat", f"instances_{split}2015.json", f"annotations/{_PPDM_NAMES[split]}"]
+    for path in (folder / name for name in names for folder in folders):
+        if path.is_file():
+            # Users cannot be asked to mend the published training labels.
+            return read_annotations(path, Options(split=split, skip_faulty=split == "train"))
+    raise UserError(f"{folders[0]} has none of {', '.join(names)}; {_REMEDY}")

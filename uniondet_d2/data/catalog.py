@@ -16,7 +16,8 @@ from . import builtin
 from .benchmarks.hico import HICO_VOCABULARY
 from .benchmarks.vcoco import VCOCO_VOCABULARY
 from .dataset import HoiDataset
-from .formats import read_annotations
+from .formats import Options, read_annotations
+from .merge import merge_redrawn
 from .records import Record
 
 logger = logging.getLogger(__name__)
@@ -32,22 +33,21 @@ def register_hoi_dataset(name: str, json_file: StrPath, image_root: StrPath | No
     if name in DatasetCatalog:
         raise UserError(f"a data set named {name!r} is already registered")
     root = None if image_root is None else Path(image_root).expanduser()
-    _register(name, partial(read_annotations, Path(json_file).expanduser(), root, **options))
+    _register(name, partial(read_annotations, Path(json_file).expanduser(), Options(root, **options)))
 
 
 def register_builtin() -> None:
     for split in builtin.vcoco_splits():
         _register(f"vcoco_{split}", partial(builtin.load_vcoco, split), VCOCO_VOCABULARY)
     for split in ("train", "test"):
-        _register(f"hico_det_{split}", partial(builtin.load_vcoco, split), HICO_VOCABULARY)
+        _register(f"hico_det_{split}", partial(builtin.load_hico, split), HICO_VOCABULARY)
 
 
 def _register(name: str, read: Callable[[], HoiDataset], vocabulary: Vocabulary | None = None) -> None:
     if name in DatasetCatalog:
         return
     DatasetCatalog.register(name, partial(get_records, name))
-    if name in MetadataCatalog:  # Left by a data set that was removed, or made by a mere look-up.
-        vars(MetadataCatalog.get(name)).pop("read_hoi_dataset", None)
+    vars(MetadataCatalog.get(name)).pop("read_hoi_dataset", None)  # Left if the name was removed before.
     MetadataCatalog.get(name).set(evaluator_type="hoi", read_hoi_dataset=read)
     if vocabulary is not None:
         MetadataCatalog.get(name).set(vocabulary=vocabulary, thing_classes=list(vocabulary.objects))
@@ -71,16 +71,25 @@ def read_dataset(name: StrPath) -> HoiDataset:
 
 
 def load_dataset(name: StrPath) -> HoiDataset:
-    """As `read_dataset`, but a faulty label is an error."""
+    """As `read_dataset`, but a faulty label is an error unless the data set skips them."""
     dataset = read_dataset(name)
     if dataset.problems:
-        raise UserError(f"{dataset.problems[0]} (`uniondet check {name}` lists all {len(dataset.problems)} problems)")
+        first = f"{dataset.problems[0]} (problem 1 of {len(dataset.problems):,}; `uniondet check` lists them)"
+        if not dataset.skip_faulty:
+            raise UserError(first)
+        logger.warning("Faulty labels are left out: %s", first)
+    # Not `set`, which refuses a new value: the file may have been edited since it was last read.
+    vars(_metadata(name))["thing_classes"] = list(dataset.vocabulary.objects)
     return dataset
 
 
 def get_records(name: StrPath) -> list[Record]:
     """What `DatasetCatalog.get` gives. The photos need not exist."""
-    return load_dataset(name).records
+    return training_records(load_dataset(name))
+
+
+def training_records(dataset: HoiDataset) -> list[Record]:
+    return [merge_redrawn(record) for record in dataset.records] if dataset.redrawn else dataset.records
 
 
 def get_vocabulary(name: StrPath) -> Vocabulary:

@@ -1,6 +1,7 @@
 """A data set in memory, and the builder through which every reader verifies and adds its labels."""
 
-from collections.abc import Hashable
+import os
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from types import TracebackType
@@ -9,6 +10,7 @@ from typing import Any, NamedTuple
 from detectron2.structures import BoxMode
 
 from ..errors import UserError
+from ..files import StrPath
 from ..structures import Vocabulary
 from .pixels import shift_to_continuous
 from .reading import SHAPE_FAULTS, describe_fault, four_numbers
@@ -16,6 +18,16 @@ from .records import Annotation, Interaction, Record
 
 MAX_BOXES_PER_PHOTO = 2_000
 MAX_INTERACTIONS_PER_PHOTO = 100_000
+MIN_LABEL_SCORE = 0.5
+"""A model's label counts as a positive from this probability."""
+
+
+class PpdmIds(NamedTuple):
+    """The names behind the ids of a PPDM-style file."""
+
+    verbs: dict[int, tuple[str, str | None]]
+    """Action and role."""
+    objects: dict[int, str]
 
 
 class Problem(NamedTuple):
@@ -42,6 +54,12 @@ class HoiDataset:
     """Whether each class has its own drawing of a box, to be merged for training."""
     image_labels: Path | None = None
     """Where HICO-DET's anno.mat is expected."""
+    caveat: str | None = None
+    """Why the file cannot give its benchmark's official metric."""
+    skip_faulty: bool = False
+    """Whether `problems` are only a warning."""
+    ppdm_ids: PpdmIds | None = None
+    """What the ids in PPDM-style predictions for this data set mean, where that is known."""
 
     def photo_name(self, record: Record) -> str:
         """The photo's path within `image_root`."""
@@ -62,9 +80,27 @@ class HoiDataset:
         self.records.append(record)
         return PhotoLabels(record, self.vocabulary, pixel_base)
 
+    def require_apart(self, outputs: Sequence[Path], other_inputs: Iterable[Path] = ()) -> None:
+        """Refuse outputs that would replace one of the data set's files, another input, or each other."""
+        if len({path.resolve() for path in outputs}) < len(outputs):
+            raise UserError("two outputs have the same name")
+        if not (existing := {_identity(path): path for path in outputs if path.exists()}):
+            return
+        if folders := [path for path in existing.values() if path.is_dir()]:
+            raise UserError(f"{folders[0]} is a folder; name a file")
+        sources: list[StrPath | None] = [*self.files, self.image_labels, *other_inputs]
+        for source in sources + [record["file_name"] for record in self.records]:
+            if source and os.path.exists(source) and (output := existing.get(_identity(source))):
+                raise UserError(f"{output} is an input and would be overwritten; choose another name")
+
     def noting(self, record: str) -> "_Noting":
         """A context in which a fault goes to `problems` and ends only that block."""
         return _Noting(self, record)
+
+
+def _identity(path: StrPath) -> tuple[int, int]:
+    status = os.stat(path)
+    return status.st_dev, status.st_ino
 
 
 class _Noting(NamedTuple):

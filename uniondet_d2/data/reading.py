@@ -2,6 +2,7 @@
 
 import json
 import math
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -16,11 +17,15 @@ SHAPE_FAULTS = (KeyError, IndexError, TypeError, ValueError, AttributeError, Ove
 """What Python raises on parsed data of the wrong shape. `UserError` is a `ValueError`."""
 
 
+class _Placed(UserError):
+    """An error that already names its file."""
+
+
 def require_file(path: Path, limit: int = MAX_FILE_BYTES) -> None:
     if not path.is_file():
-        raise UserError(f"{path} is {'a folder, not a file' if path.is_dir() else 'missing'}")
+        raise _Placed(f"{path} is {'a folder, not a file' if path.is_dir() else 'missing'}")
     if (size := path.stat().st_size) > limit:
-        raise UserError(f"{path} has {size / 2**30:.1f} GiB, over the limit of {limit / 2**30:g} GiB; split it")
+        raise _Placed(f"{path} has {size / 2**30:.1f} GiB, over the limit of {limit / 2**30:g} GiB; split it")
 
 
 def read_json(path: Path) -> Any:
@@ -28,9 +33,24 @@ def read_json(path: Path) -> Any:
     try:
         return json.loads(path.read_bytes())
     except UnicodeDecodeError:
-        raise UserError(f"{path} is not Unicode text; save it as UTF-8") from None
+        raise _Placed(f"{path} is not Unicode text; save it as UTF-8") from None
     except (ValueError, RecursionError) as error:
-        raise UserError(f"{path} is not valid JSON: {error}") from None
+        raise _Placed(f"{path} is not valid JSON: {error}") from None
+
+
+def read_mat(path: Path, *variables: str) -> list[Any]:
+    from scipy.io import loadmat  # Slow to import, and few users need it.
+    from scipy.io.matlab import MatReadError
+
+    require_file(path)
+    try:
+        content = loadmat(path, variable_names=variables)
+    except NotImplementedError:
+        raise _Placed(f"{path} is a version 7.3 MAT-file; save it with -v7") from None
+    except (MatReadError, OSError, zlib.error, *SHAPE_FAULTS) as error:
+        raise _Placed(f"{path} is not a readable MAT-file: {error}") from None
+    with faults_in(path):
+        return [content[name] for name in variables]
 
 
 def describe_fault(error: BaseException) -> str:
@@ -47,7 +67,9 @@ def faults_in(place: object) -> Iterator[None]:
     try:
         yield
     except SHAPE_FAULTS as error:
-        raise UserError(f"{place}: {describe_fault(error)}") from error
+        if isinstance(error, _Placed):
+            raise
+        raise _Placed(f"{place}: {describe_fault(error)}") from error
 
 
 def require_version(version: object, supported: int) -> None:

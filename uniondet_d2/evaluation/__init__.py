@@ -2,5 +2,6 @@
 
 from .evaluator import HOIEvaluator, build_evaluator
 from .results import Results
+from .scoring import export_official, score_file
 
-__all__ = ["HOIEvaluator", "Results", "build_evaluator"]
+__all__ = ["HOIEvaluator", "Results", "build_evaluator", "export_official", "score_file"]

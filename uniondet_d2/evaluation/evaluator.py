@@ -13,12 +13,12 @@ from detectron2.utils import comm
 from ..data.catalog import load_dataset
 from ..errors import UserError, first_few
 from ..files import StrPath
-from ..structures import AGENT, Interactions, Vocabulary
+from ..structures import Interactions
 from .formats.jsonl import write_jsonl
 from .names import Labels
 from .protocols import PROTOCOLS, choose_protocol
 from .results import Results
-from .triplets import Triplets
+from .triplets import NO_BOX, Triplets
 
 logger = logging.getLogger(__name__)
 
@@ -66,19 +66,16 @@ class HOIEvaluator(DatasetEvaluator):
             self._found[photo] = self._to_triplets(photo, output["interactions"].to("cpu"))
 
     def _to_triplets(self, photo: int, found: Interactions) -> Triplets:
-        actions, roles, classes = (
-            c.numpy().astype(np.int64) for c in (found.actions, found.roles, found.object_classes)
-        )
-        keys = actions << 42 | (roles + 1) << 21 | (classes + 1)
-        _, firsts, kinds = np.unique(keys, return_index=True, return_inverse=True)
-        examples = zip(actions[firsts].tolist(), roles[firsts].tolist(), classes[firsts].tolist(), strict=True)
-        labels = np.array([self._labels[_names(found.vocabulary, *example)] for example in examples]).reshape(-1, 3)
         # Rounded as in a detections file, which then scores the same. The last row is for "no object".
-        corners = found.instances.pred_boxes.tensor.detach().double().numpy().round(3)
-        boxes = np.vstack([corners, np.full(4, np.nan)])
+        boxes = np.vstack([found.instances.pred_boxes.tensor.detach().double().numpy().round(3), NO_BOX])
         pairs = boxes[found.person_indices.numpy()], boxes[found.object_indices.numpy()]
-        rows = Triplets.from_columns(photo, labels[kinds], found.scores.detach().double().numpy(), *pairs)
-        return rows[(rows.actions >= 0) & ~np.isnan(rows.scores)]
+        scores = found.scores.detach().double().numpy()
+        own_labels = np.stack([found.actions, found.roles, found.object_classes], axis=1)
+        rows = Triplets.from_columns(photo, own_labels, scores, *pairs)
+        _, firsts, kinds = np.unique(rows.label_keys, return_index=True, return_inverse=True)
+        labels = np.array(self._labels.of_records(rows[firsts].to_records(found.vocabulary))).reshape(-1, 3)
+        rows = Triplets.from_columns(photo, labels[kinds], scores, *pairs)
+        return rows[(rows.actions >= 0) & np.isfinite(scores)]
 
     def evaluate(self) -> dict[str, dict[str, float]]:
         shares = comm.gather((self._found, self._labels.ignored), dst=0)
@@ -89,26 +86,14 @@ class HOIEvaluator(DatasetEvaluator):
         if unseen := [record["file_name"] for photo, record in enumerate(records) if photo not in found]:
             raise UserError(f"no output for {len(unseen):,} photos of {self._name}: {first_few(unseen)}")
         detections = Triplets.concatenate(found[photo] for photo in range(len(records)))
-        ignored = [name for _, names in shares for name in names]
-        if ignored and not len(detections):
-            raise UserError(f"the model's names are not those of {self._name}, which lacks {first_few(ignored)}")
         self.results = results = PROTOCOLS[self._protocol](self._dataset, detections)
-        if ignored:
-            results.notes.append(f"Not scored, as the data set lacks them: {first_few(sorted(set(ignored)))}.")
+        results.note_ignored(name for _, names in shares for name in names)
         logger.info("%s by class:\n%s", self._name, results.format_classes())
         logger.info("%s:\n%s", self._name, results.format_summary())
         if self._output_dir is not None:
             write_jsonl(Path(self._output_dir, "detections.jsonl"), self._dataset, detections)
             results.save(Path(self._output_dir, "results.json"))
         return {"hoi": dict(results.summary)}
-
-
-def _names(vocabulary: Vocabulary, action: int, role: int, category: int) -> tuple[str, str | None, str | None]:
-    if role >= 0:
-        role_name = vocabulary.roles[role].name
-    else:
-        role_name = AGENT if vocabulary.roles_of[action] else None
-    return vocabulary.actions[action], role_name, vocabulary.objects[category] if category >= 0 else None
 
 
 build_evaluator = HOIEvaluator

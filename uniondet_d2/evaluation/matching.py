@@ -33,7 +33,7 @@ def best_matches(keys: np.ndarray, truth_keys: np.ndarray, overlap: Overlap) -> 
     `overlap` takes paired detection and truth indices. Where no truth has the key, the result is -1 and 0.
     """
     order = np.argsort(truth_keys, kind="stable")
-    firsts, ends = (np.searchsorted(truth_keys[order], keys, side) for side in ("left", "right"))
+    firsts, ends = np.searchsorted(truth_keys[order], keys), np.searchsorted(truth_keys[order], keys, "right")
     best, overlaps = np.full(len(keys), -1), np.zeros(len(keys))
     having = np.flatnonzero(ends > firsts)
     batches = np.cumsum((ends - firsts)[having]) // _CANDIDATES_AT_ONCE

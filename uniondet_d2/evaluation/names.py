@@ -1,5 +1,8 @@
 """From the names that a model or a file uses to a data set's indices."""
 
+from collections.abc import Callable
+from typing import Any
+
 from ..errors import UserError
 from ..structures import AGENT, Vocabulary, name_key
 
@@ -20,24 +23,30 @@ class Labels(dict[tuple[str, str | None, str | None], tuple[int, int, int]]):
         self.ignored: dict[str, None] = {}
         """The names that the data set lacks, in order of appearance."""
 
+    def of_records(self, rows: list[dict[str, Any]]) -> list[tuple[int, int, int]]:
+        return [self[row["action"], row.get("role"), row.get("object")] for row in rows]
+
     def __missing__(self, names: tuple[str, str | None, str | None]) -> tuple[int, int, int]:
         action, role, category = names
         if not all(isinstance(name, str) for name in (action, role or "", category or "")):
             raise UserError(f"actions, roles and objects go by name, not {names}")
-        label, unknown = UNKNOWN, action
+        vocabulary, label = self._vocabulary, UNKNOWN
+        if (index := self._attempt(action, lambda: vocabulary.action_index(action))) is not None:
+            role_index = self._attempt(f"{action} ({role})", lambda: self._role(index, role or None))
+            class_index = self._attempt(category, lambda: vocabulary.object_index(category)) if category else -1
+            if role_index is not None and (class_index is not None or self._any_object):
+                label = index, role_index, -1 if class_index is None else class_index
+        self[names] = label
+        return label
+
+    def _attempt(self, name: str, look_up: Callable[[], int]) -> int | None:
         try:
-            index = self._vocabulary.action_index(action)
-            unknown = f"{action} ({role})"
-            indices = index, self._role(index, role or None)
-            label, unknown = (*indices, -1) if self._any_object or not category else UNKNOWN, category or ""
-            if category:
-                label = *indices, self._vocabulary.object_index(category)
+            return look_up()
         except UserError:
             if not self._ignore_unknown:
                 raise
-            self.ignored[unknown] = None
-        self[names] = label
-        return label
+            self.ignored[name] = None
+            return None
 
     def _role(self, action: int, role: str | None) -> int:
         own = self._vocabulary.roles_of[action]

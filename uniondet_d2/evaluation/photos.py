@@ -55,6 +55,8 @@ class PhotoIndex:
         candidates = self._by_name.get(parts) or self._by_tail.get(parts)
         for start in range(1, len(parts)):  # The name may have more folders than the data set's has.
             candidates = candidates or self._by_name.get(parts[start:])
+        if not candidates and parts and parts[-1].startswith(("coco_", "hico_")):  # Unique in any folder.
+            candidates = self._by_tail.get(parts[-1:])
         if not candidates and parts and self._dataset.protocol == "vcoco":
             number = _COCO_NAME.fullmatch(parts[-1])  # COCO 2017 renamed the photos but kept their ids.
             candidates = [self._by_id[int(number[1])]] if number and int(number[1]) in self._by_id else None

@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 import orjson
-from tabulate import tabulate
+from tabulate import tabulate  # type: ignore[import-untyped]
 
-from ..errors import first_few
+from ..data.dataset import HoiDataset
+from ..errors import UserError, first_few
 from ..files import StrPath, atomic_path
 from .matching import Curve
 from .triplets import Triplets
@@ -33,6 +34,7 @@ class Table:
 @dataclass
 class Results:
     protocol: str
+    dataset: HoiDataset
     detections: Triplets
     truth: Triplets
     """The labels that count in the first table, whose curves' targets index them."""
@@ -57,6 +59,13 @@ class Results:
         if values := [ap for name in (scores if names is None else names) if (ap := scores[name]) is not None]:
             self.summary[metric] = sum(values) / len(values)
 
+    def note_ignored(self, names: Iterable[str]) -> None:
+        """Tell of the detections' names that the data set lacks."""
+        if ignored := first_few(sorted(set(names))):
+            if not len(self.detections):
+                raise UserError(f"no detection has the names of {self.dataset.files[0]}, which lacks {ignored}")
+            self.notes.append(f"Not scored, as the data set lacks them: {ignored}.")
+
     def to_json(self) -> dict[str, Any]:
         positives = {
             name: curve.positives
@@ -72,25 +81,30 @@ class Results:
 
     def format_summary(self) -> str:
         rows = [[metric, value, MEANINGS.get(metric, "")] for metric, value in self.summary.items()]
-        return "\n".join([_tabulate(rows, ["metric", "%", f"protocol: {self.protocol}"]), *self.notes])
+        return "\n".join([format_table(rows, ["metric", "%", f"protocol: {self.protocol}"]), *self.notes])
+
+    def table_groups(self) -> list[list[str]]:
+        """The names of the tables, together where they score the same classes."""
+        by_classes: dict[tuple[str, ...], list[str]] = {}
+        for name, table in self.tables.items():
+            by_classes.setdefault(tuple(table.names), []).append(name)
+        return list(by_classes.values())
 
     def format_classes(self) -> str:
-        """A table for each set of classes, with a column for each way of scoring them."""
-        columns: dict[tuple[str, ...], list[str]] = {}
-        for name, table in self.tables.items():
-            columns.setdefault(tuple(table.names), []).append(name)
         texts = []
-        for classes, names in columns.items():
+        for names in self.table_groups():
+            table = self.tables[names[0]]
             rows = [
                 [label, curve.positives, *(self.per_class[name][label] for name in names)]
-                for label, curve in zip(classes, self.tables[names[0]].curves, strict=True)
+                for label, curve in zip(table.names, table.curves, strict=True)
             ]
-            texts.append(_tabulate(rows, ["class", "positives", *names]))
+            texts.append(format_table(rows, ["class", "positives", *names]))
         return "\n\n".join(texts)
 
 
-def _tabulate(rows: list[list[Any]], headers: list[str]) -> str:
-    return tabulate(rows, headers, tablefmt="pipe", floatfmt=".2f", missingval="-")
+def format_table(rows: Sequence[Sequence[Any]], headers: Sequence[str]) -> str:
+    """The first column holds names, even those that look like numbers."""
+    return tabulate(rows, headers, "pipe", floatfmt=".2f", missingval="-", disable_numparse=[0] if rows else True)
 
 
 MEANINGS = {

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ..data.dataset import MIN_LABEL_SCORE
 from ..data.records import Record
 from ..structures import AGENT, Vocabulary
 
@@ -38,6 +39,11 @@ class Triplets:
     @property
     def has_object(self) -> np.ndarray:
         return ~np.isnan(self.object_boxes[:, 0])
+
+    @property
+    def label_keys(self) -> np.ndarray:
+        """One number for each (action, role, object class), sorting as they do."""
+        return self.actions.astype(np.int64) << 42 | (self.roles.astype(np.int64) + 1) << 21 | (self.objects + 1)
 
     @classmethod
     def from_columns(cls, photos: Any, labels: Any, scores: Any, person_boxes: Any, object_boxes: Any) -> "Triplets":
@@ -86,6 +92,11 @@ class Triplets:
             records.append(record)
         return records
 
+    def to_labels(self, vocabulary: Vocabulary) -> list[dict[str, Any]]:
+        """The positive labels, to draw: only a model's labels show a score."""
+        records = self[self.scores >= MIN_LABEL_SCORE].to_records(vocabulary)
+        return [{**record, "score": None} if record["score"] == 1 else record for record in records]
+
 
 @dataclass(frozen=True)
 class People:
@@ -99,7 +110,8 @@ class People:
 
     @classmethod
     def from_records(cls, records: Sequence[Record], vocabulary: Vocabulary) -> "People":
-        photos, boxes, labelled = [], [], []
+        photos, labelled = [], []
+        boxes: list[list[float]] = []
         of_labels: list[int] = []
         for photo, record in enumerate(records):
             positions = {}

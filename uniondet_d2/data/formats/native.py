@@ -17,6 +17,7 @@ from ..dataset import HoiDataset, PhotoLabels
 from ..reading import SHAPE_FAULTS, four_numbers, require_version
 from ..records import Record
 from .native_vocabulary import derive_vocabulary, id_key, role_of
+from .options import beside
 
 FORMAT_VERSION = 1
 
@@ -27,7 +28,7 @@ def read_native(content: dict[str, Any], path: Path, image_root: Path | None) ->
         if not isinstance(content.get(section), list):
             raise UserError(f'it needs a list "{section}"')
     if image_root is None:
-        image_root = Path(os.path.normpath(path.parent / content.get("image_root", ".").replace("\\", "/")))
+        image_root = beside(path, content.get("image_root") or ".")
     categories = {id_key(category["id"]): category["name"] for category in content.get("categories", ())}
     if len(categories) < len(content.get("categories", ())):
         raise UserError("two categories have the same id")

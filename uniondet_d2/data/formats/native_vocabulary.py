@@ -90,7 +90,7 @@ def _roles(entry: dict[str, Any], usages: dict[str, _Usage], objects: dict[str, 
         seen = sorted({name_key(name) for usage in used for name in usage.objects} & objects.keys())
         if not isinstance(listed := role.get("objects", seen), list):
             raise UserError(f'"objects" of action {entry["name"]!r} must be a list of names')
-        taken = tuple(objects.get(name_key(name), name) for name in listed)
+        taken = tuple(objects.get(name_key(name), str(name)) for name in listed)
         optional = role.get("optional", any(usage.without_object for usage in used))
         roles.append(Role(entry["name"].strip(), role.get("name"), taken, bool(optional)))
     return roles

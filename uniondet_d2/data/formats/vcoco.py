@@ -9,6 +9,7 @@ from ...errors import UserError
 from ...structures.coco import COCO_IDS
 from ..benchmarks.vcoco import VCOCO_VOCABULARY
 from ..dataset import HoiDataset, PhotoLabels
+from ..layout import SplitFolders
 from ..reading import faults_in, read_json
 
 INSTANCES_NAME = "instances_vcoco_all_2014.json"
@@ -31,12 +32,6 @@ def read_vcoco(label_files: Sequence[Path], instances_file: Path, image_root: Pa
     return dataset
 
 
-def coco_photo_name(file_name: str) -> str:
-    """COCO_val2014_000000000042.jpg lies in val2014/."""
-    parts = file_name.split("_")
-    return f"{parts[1]}/{file_name}" if len(parts) == 3 and parts[0] == "COCO" else file_name
-
-
 def _add_boxes(
     dataset: HoiDataset, instances: dict[str, Any], image_ids: list[int], annotated: set[int]
 ) -> dict[int, PhotoLabels]:
@@ -44,11 +39,11 @@ def _add_boxes(
     boxes = defaultdict(list)
     for box in instances["annotations"]:
         boxes[box["image_id"]].append(box)
-    photos = {}
+    photos, folders = {}, SplitFolders(dataset.image_root)
     for image_id in image_ids:
         if (image := images.get(image_id)) is None:
             raise UserError(f"it lacks photo {image_id}, which the labels use")
-        name = coco_photo_name(image["file_name"])
+        name = folders.place(image["file_name"])
         photos[image_id] = photo = dataset.add_photo(name, image_id, image["width"], image["height"])
         for box in boxes[image_id]:
             if _is_kept(box, image["width"], image["height"]):

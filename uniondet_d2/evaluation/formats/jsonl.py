@@ -37,13 +37,13 @@ def _require_same_size(line: dict[str, Any], record: Record) -> None:
 
 
 def _to_triplets(photo: int, rows: list[dict[str, Any]], labels: Labels) -> Triplets:
-    names = [labels[row["action"], row.get("role"), row.get("object")] for row in rows]
+    names = labels.of_records(rows)
     scores = [row["score"] for row in rows]
     people = [row["person_box"] for row in rows]
-    objects = [row.get("object_box") or NO_BOX for row in rows]
+    objects = [row.get("object_box") or _no_box(row) for row in rows]
     try:
         found = Triplets.from_columns(photo, names, scores, people, objects)
-        valid = np.isfinite(found.scores).all() and np.isfinite(found.person_boxes).all()
+        valid = bool(np.isfinite(found.scores).all() and np.isfinite(found.person_boxes).all())
     except SHAPE_FAULTS:
         valid = False
     if not valid:
@@ -54,6 +54,13 @@ def _to_triplets(photo: int, rows: list[dict[str, Any]], labels: Labels) -> Trip
         if (inverted := boxes[:, 2:] < boxes[:, :2]).any():
             raise UserError(f"inverted box {boxes[inverted.any(axis=1)][0].tolist()}; boxes are x1, y1, x2, y2")
     return found
+
+
+def _no_box(row: dict[str, Any]) -> tuple[float, ...]:
+    # A mistyped key would otherwise pass for "no object" and lower the score.
+    if row.get("object") and "object_box" not in row:
+        raise KeyError("object_box")
+    return NO_BOX
 
 
 def write_jsonl(path: Path, dataset: HoiDataset, found: Triplets) -> None:

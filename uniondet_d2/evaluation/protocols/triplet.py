@@ -2,15 +2,12 @@
 
 import numpy as np
 
-from ...data.dataset import HoiDataset
+from ...data.dataset import MIN_LABEL_SCORE, HoiDataset
 from ...errors import UserError
 from ...structures import Vocabulary
 from ..matching import all_point_ap, match_pairs, overlaps_any, rank
 from ..results import Results, Table
 from ..triplets import People, Triplets
-
-MIN_LABEL_SCORE = 0.5
-"""A model's label counts as a positive from this probability."""
 
 
 def score_triplets(dataset: HoiDataset, found: Triplets) -> Results:
@@ -21,23 +18,21 @@ def score_triplets(dataset: HoiDataset, found: Triplets) -> Results:
     truth = labels[~role_unknown]
     if not len(truth):
         raise UserError(f"{dataset.files[0]} has no interactions to score against")
-    keys, firsts, truth_classes = np.unique(_class_keys(truth), return_index=True, return_inverse=True)
-    classes = np.searchsorted(keys, _class_keys(found)).clip(max=len(keys) - 1)
-    in_class = keys[classes] == _class_keys(found)
+    keys, firsts, truth_classes = np.unique(truth.label_keys, return_index=True, return_inverse=True)
+    classes = np.searchsorted(keys, found.label_keys).clip(max=len(keys) - 1)
+    in_class = keys[classes] == found.label_keys
     targets = match_pairs(found, classes, truth, truth_classes)
 
     excused = (targets < 0) & _on_unlabelled(dataset, found, labels[role_unknown], truth)
     curves = rank(found, in_class & ~excused, classes, targets, np.bincount(truth_classes))
-    results = Results("triplet", found, truth, truth_classes)
+    results = Results("triplet", dataset, found, truth, truth_classes)
     results.add_table("triplet", Table(_class_names(truth[firsts], vocabulary), curves, all_point_ap))
     results.add_mean("mAP", "triplet")
     if any(record.get("model_labelled") for record in dataset.records):
         results.notes.append("The photos are model-labelled, so this measures agreement with that model.")
+    if dataset.caveat:
+        results.notes.append(f"This is not the official metric: {dataset.caveat}.")
     return results
-
-
-def _class_keys(rows: Triplets) -> np.ndarray:
-    return rows.actions.astype(np.int64) << 42 | (rows.roles.astype(np.int64) + 1) << 21 | (rows.objects + 1)
 
 
 def _class_names(examples: Triplets, vocabulary: Vocabulary) -> list[str]:

@@ -22,7 +22,7 @@ def score_vcoco(dataset: HoiDataset, found: Triplets) -> Results:
     positives = does.sum(axis=0)
 
     in_role = truth.roles >= 0
-    results = Results("vcoco", found, truth[in_role], truth.roles[in_role])
+    results = Results("vcoco", dataset, found, truth[in_role], truth.roles[in_role])
     labels = np.full((len(does), len(ROLE_NAMES)), -1)
     labels[people.of_labels[in_role], results.truth_classes] = np.arange(len(results.truth))
     targets = np.where(close & (found.roles >= 0), labels[person, found.roles], -1)

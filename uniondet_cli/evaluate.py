@@ -1,0 +1,76 @@
+"""`uniondet evaluate`: score a detections file against a data set."""
+
+import argparse
+from pathlib import Path
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "detections",
+        type=Path,
+        help="a detections file (.jsonl, .jsonl.gz), PPDM-style predictions (.json), "
+        "a V-COCO pickle (.pkl) or a HICO-DET MATLAB cache (.mat, or a folder of them)",
+    )
+    parser.add_argument("--dataset", required=True, metavar="NAME", help="a data set's name, or a .json file")
+    parser.add_argument(
+        "--protocol", choices=["hico", "hico-qpic", "vcoco", "triplet"], help="the metric (default: the data set's own)"
+    )
+    parser.add_argument("--per-class", action="store_true", help="print the AP of each class too")
+    parser.add_argument("--json", type=Path, metavar="FILE", help="write the summary and the AP of each class")
+    parser.add_argument("--report", type=Path, metavar="FILE", help="write an HTML page of curves and mistakes")
+    parser.add_argument(
+        "--export",
+        type=Path,
+        metavar="PATH",
+        help="write the detections for the official program: a .pkl file for V-COCO, a folder for HICO-DET",
+    )
+    parser.add_argument(
+        "--missing",
+        choices=["error", "empty", "skip"],
+        default="error",
+        help="for photos that the file lacks: stop (default), count them as without detections, or leave them out",
+    )
+    parser.add_argument("--ignore-unknown", action="store_true", help="drop detections with names the data set lacks")
+    ppdm = parser.add_argument_group("PPDM-style predictions")
+    ppdm.add_argument("--verb-order", metavar="ORDER", help="vcoco_qpic or vcoco_ppdm, for V-COCO")
+    ppdm.add_argument("--pixel-base", choices=["0", "1", "continuous"], help="PPDM writes 0, QPIC continuous")
+
+
+def run(args: argparse.Namespace) -> None:
+    from uniondet_d2.data import load_dataset
+    from uniondet_d2.errors import UserError
+    from uniondet_d2.evaluation import export_official, score_file
+    from uniondet_d2.evaluation.protocols import choose_protocol
+    from uniondet_d2.evaluation.scoring import export_files
+
+    dataset = load_dataset(args.dataset)
+    protocol = choose_protocol(dataset, args.protocol)
+    if args.export and args.missing == "skip":
+        raise UserError("the official programs score the whole split, so --export cannot go with --missing skip")
+    outputs = [*filter(None, [args.json, args.report]), *(export_files(args.export, protocol) if args.export else [])]
+    detection_files = args.detections.glob("detections*.mat") if args.detections.is_dir() else [args.detections]
+    dataset.require_apart(outputs, other_inputs=detection_files)
+    replaced = {path for path in outputs if path.exists()}
+
+    results = score_file(
+        args.detections,
+        dataset,
+        protocol=protocol,
+        missing=args.missing,
+        ignore_unknown=args.ignore_unknown,
+        verb_order=args.verb_order,
+        pixel_base=args.pixel_base,
+    )
+    if args.per_class:
+        print(results.format_classes(), end="\n\n")
+    print(results.format_summary())
+    if args.json:
+        results.save(args.json)
+    if args.report:
+        from uniondet_d2.visualization.report import write_report
+
+        write_report(args.report, results, title=f"{args.detections.name} on {Path(args.dataset).name}")
+    if args.export:
+        export_official(args.export, results)
+    for path in filter(None, [args.json, args.report, args.export]):
+        print("Replaced" if any(path in (file, file.parent) for file in replaced) else "Wrote", path)
