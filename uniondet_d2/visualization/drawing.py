@@ -9,9 +9,6 @@ import numpy as np
 from .facts import Box, Fact, Row, best_facts, by_person, distinct_facts
 from .labels import Color, LabelPlacer, Point, render_label
 
-MAX_FACTS = 30
-MAX_FACTS_PER_PERSON = 6
-
 # BGR. All are light, to stand out against the dark outlines and labels.
 _COLORS: tuple[Color, ...] = (
     (60, 200, 255),
@@ -24,7 +21,8 @@ _COLORS: tuple[Color, ...] = (
     (130, 250, 240),
 )
 _OUTLINE: Color = (24, 24, 24)
-_MAX_TEXT_LENGTH = 40
+_NOTE_COLOR: Color = (160, 160, 160)
+_MAX_TEXT_LENGTH = 30
 
 
 def draw_interactions(bgr: np.ndarray, rows: Iterable[Row]) -> np.ndarray:
@@ -32,10 +30,11 @@ def draw_interactions(bgr: np.ndarray, rows: Iterable[Row]) -> np.ndarray:
 
     Each person has a colour, shared by their objects, the links to them and the labels. A link's label
     lists the pair's actions; actions without an object stand above the person. "score" is optional.
-    Only the best `MAX_FACTS` facts are drawn, and of one person the best `MAX_FACTS_PER_PERSON`.
+    Of very many rows, only the best are drawn (see `best_facts`), and a note counts the rest.
     """
     canvas = _Canvas(bgr)
-    facts = best_facts(distinct_facts(rows), MAX_FACTS, MAX_FACTS_PER_PERSON)
+    all_facts = distinct_facts(rows)
+    facts = best_facts(all_facts)
     colors = {person: _COLORS[index % len(_COLORS)] for index, person in enumerate(by_person(facts))}
     pairs: dict[tuple[Box, Box | None], list[Fact]] = {}
     for fact in facts:
@@ -50,8 +49,9 @@ def draw_interactions(bgr: np.ndarray, rows: Iterable[Row]) -> np.ndarray:
     for person, target in reversed(pairs):
         if target:
             canvas.link(person, target, colors[person])
-    for (person, _), pair_facts in pairs.items():
-        canvas.add_label(pair_facts, colors[person])
+    labelled = sum(len(group) for (person, _), group in pairs.items() if canvas.add_label(group, colors[person]))
+    if labelled < len(all_facts):
+        canvas.add_note(f"and {len(all_facts) - labelled} more")
     return canvas.finish()
 
 
@@ -70,10 +70,11 @@ class _Canvas:
     def person(self, box: Box, color: Color) -> None:
         x1, y1, x2, y2 = self._inside(box)
         self._rectangle(box, color, self._stroke)
+        self._placer.spare((x1, y1, x2, y2))
         self._placer.spare((x1 + (x2 - x1) / 5, y1, x2 - (x2 - x1) / 5, y1 + (y2 - y1) / 4))  # The face, as a rule.
 
     def object(self, box: Box, color: Color) -> None:
-        self._rectangle(box, color, max(1, self._stroke // 2))
+        self._rectangle(box, color, self._stroke - self._stroke // 3)
         self._placer.spare(self._inside(box))
 
     def link(self, person: Box, target: Box, color: Color) -> None:
@@ -87,9 +88,11 @@ class _Canvas:
             self._placer.spare((x - 2 * radius, y - 2 * radius, x + 2 * radius, y + 2 * radius))
         self._dot(end, radius // 2, _OUTLINE)
 
-    def add_label(self, facts: Sequence[Fact], color: Color) -> None:
-        """Label one pair, or one person. A label that cannot lie on its subject gets a line to it."""
-        lines = [(_shorten(f"{fact.action} {fact.object}".strip()), fact.score_text) for fact in facts]
+    def add_label(self, facts: Sequence[Fact], color: Color) -> bool:
+        """Label one pair, or one person, if there is room. A label away from its subject gets a line to it."""
+        lines = [
+            (" → ".join(map(_shorten, filter(None, [fact.action, fact.object]))), fact.score_text) for fact in facts
+        ]
         card = render_label(lines, color, self._text_size)
         if card.shape[1] > self._width:
             scale = self._width / card.shape[1]
@@ -109,6 +112,12 @@ class _Canvas:
             if math.dist(nearest, (x, y)) > self._stroke:
                 self._line([(x, y), nearest], color, max(1, self._stroke // 2))
             self._labels.append((left, top, card))
+        return corner is not None
+
+    def add_note(self, text: str) -> None:
+        card = render_label([(text, "")], _NOTE_COLOR, self._text_size)
+        if corner := self._placer.place(card.shape[0], card.shape[1], (self._width, self._height)):
+            self._labels.append((*corner, card))
 
     def finish(self) -> np.ndarray:
         """The picture, with the labels above every line."""
@@ -130,7 +139,7 @@ class _Canvas:
     def _line(self, points: Sequence[Point], color: Color, stroke: int, style: int = cv2.LINE_AA) -> None:
         """Outlined, so that it shows on any background."""
         path = [np.round(points).astype(np.int32)]
-        cv2.polylines(self._pixels, path, False, _OUTLINE, stroke + max(1, self._stroke // 2), style)
+        cv2.polylines(self._pixels, path, False, _OUTLINE, stroke + max(2, self._stroke // 2), style)
         cv2.polylines(self._pixels, path, False, color, stroke, style)
 
     def _dot(self, center: Point, radius: int, color: Color) -> None:

@@ -10,6 +10,10 @@ from ..structures import AGENT
 Box = tuple[float, ...]
 Row = Mapping[str, Any]
 
+MAX_FACTS = 30
+MAX_FACTS_PER_PERSON = 6
+
+_NOTABLE_SHARE = 0.25
 _ROLE_WORDS = {"obj": "", "instr": "with"}
 
 
@@ -24,9 +28,6 @@ class Fact:
     object: str
     """In words; empty where there is no object."""
     score: float | None
-
-    def __str__(self) -> str:
-        return " ".join(filter(None, [self.action, self.object, self.score_text]))
 
     @property
     def score_text(self) -> str:
@@ -56,15 +57,21 @@ def distinct_facts(rows: Iterable[Row]) -> list[Fact]:
     return sorted(facts, key=lambda fact: -(fact.score or 0))
 
 
-def best_facts(facts: Sequence[Fact], total: int, per_person: int) -> list[Fact]:
-    """As many of the leading facts as a reader can take in."""
+def best_facts(facts: Sequence[Fact]) -> list[Fact]:
+    """As many of the leading facts as a reader can take in.
+
+    Too many facts mostly mean a threshold near 0, so then the ones far below the best go as well.
+    """
+    if len(facts) > MAX_FACTS:
+        floor = _NOTABLE_SHARE * (facts[0].score or 0)
+        facts = [fact for fact in facts if fact.score is None or fact.score >= floor]
     shown: Counter[Box] = Counter()
     best = []
     for fact in facts:
         shown[fact.person_box] += 1
-        if shown[fact.person_box] <= per_person:
+        if shown[fact.person_box] <= MAX_FACTS_PER_PERSON:
             best.append(fact)
-    return best[:total]
+    return best[:MAX_FACTS]
 
 
 def by_person(facts: Iterable[Fact]) -> dict[Box, list[Fact]]:

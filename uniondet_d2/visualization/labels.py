@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cache, lru_cache
+from itertools import accumulate, groupby
 from pathlib import Path
 
 import numpy as np
@@ -81,14 +82,37 @@ def _shares(starts: np.ndarray, length: int, spans: np.ndarray) -> np.ndarray:
 @lru_cache(maxsize=1024)
 def _text_mask(text: str, size: int) -> Image.Image:
     """Cached, since a video repeats its words and glyphs are the slow part."""
-    font = ImageFont.truetype(_font_file(), size)
-    mask = Image.new("L", (round(font.getlength(text)), round(size * 1.25)))
-    ImageDraw.Draw(mask).text((0, mask.height / 2), text, fill=255, font=font, anchor="lm")
+    runs = [("".join(run), ImageFont.truetype(file, size)) for file, run in groupby(text, _font_file)]
+    lefts = [0, *accumulate(round(font.getlength(run)) for run, font in runs)]
+    mask = Image.new("L", (lefts[-1], round(size * 1.25)))
+    for (run, font), left in zip(runs, lefts, strict=False):
+        ImageDraw.Draw(mask).text((left, round(size * 0.97)), run, fill=255, font=font, anchor="ls")
     return mask
 
 
 @cache
-def _font_file() -> Path:
+def _font_file(character: str) -> str:
+    """DejaVu Sans, which matplotlib ships; for a script that it lacks, such as Chinese, an installed font."""
     import matplotlib
 
-    return Path(matplotlib.get_data_path(), "fonts", "ttf", "DejaVuSans.ttf")
+    usual = str(Path(matplotlib.get_data_path(), "fonts", "ttf", "DejaVuSans.ttf"))
+    if _has_glyph(usual, character):
+        return usual
+    return next((file for file in _installed_fonts() if _has_glyph(file, character)), usual)
+
+
+@cache
+def _installed_fonts() -> list[str]:
+    from matplotlib.font_manager import findSystemFonts
+
+    return sorted(findSystemFonts())
+
+
+def _has_glyph(font_file: str, character: str) -> bool:
+    from matplotlib.ft2font import FT2Font
+
+    try:
+        font = FT2Font(font_file)
+    except (OSError, RuntimeError):
+        return False
+    return font.scalable and font.get_char_index(ord(character)) != 0
