@@ -101,13 +101,17 @@ class Journal:
         return self
 
     def __exit__(self, *error: object) -> None:
-        keep = self._holds_work()
+        keep = self.holds_work()
         self._lock.release()
         if not keep:
             shutil.rmtree(self._folder, ignore_errors=True)
 
     def __contains__(self, key: str) -> bool:
         return key in self._stretches
+
+    def holds_work(self) -> bool:
+        """Whether anything has been written that is not yet published."""
+        return self._settings_file.exists() and any(file.stat().st_size for file in self._files())
 
     def stretches(self, key: str) -> list[Stretch]:
         """Where the key's values lie, for `read_values` in this or another process."""
@@ -151,7 +155,7 @@ class Journal:
             self.reload()
             return
         remedy = "choose another output, or pass --overwrite"
-        if not self._overwrite and self._holds_work():
+        if not self._overwrite and self.holds_work():
             changed = [name for name in earlier | self._settings if earlier.get(name) != self._settings.get(name)]
             raise UserError(
                 f"{self.result} belongs to an unfinished run that differs in: {first_few(changed)}; "
@@ -164,9 +168,6 @@ class Journal:
             file.unlink()
         with atomic_path(self._settings_file) as partial:
             partial.write_bytes(orjson.dumps(self._settings))
-
-    def _holds_work(self) -> bool:
-        return self._settings_file.exists() and any(file.stat().st_size for file in self._files())
 
     def _files(self) -> list[Path]:
         return sorted(self._folder.glob("[0-9]*.jsonl"), key=lambda file: int(file.stem))

@@ -1,0 +1,60 @@
+"""`uniondet detect`."""
+
+import argparse
+import io
+import os
+import sys
+import warnings
+from functools import partial
+from typing import Any
+
+from . import report_errors
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("inputs", nargs="+", metavar="INPUT", help="photos, videos, folders of them, or one camera index such as 0")
+    add("--output", metavar="DIR", help="for interactions.jsonl and the pictures (default: a new output/detect*)")
+    add("--config", metavar="C", help="a config's name or path, or an exported .onnx file (default: the shipped model)")
+    add("--weights", metavar="W", help="a checkpoint to use instead of the config's")
+    add("--threshold", type=float, metavar="T", help="the lowest score kept; 0 keeps all that evaluation needs")
+    add("--no-pictures", action="store_true", help="write no annotated photos or videos")
+    add("--quiet", action="store_true", help="do not print the triplets")
+    add("--overwrite", action="store_true", help="replace another run's results in DIR")
+    add("--num-gpus", type=int, default=1, metavar="N", help="share the files among N processes, one a GPU")
+    add("--opts", nargs="+", default=[], metavar="KEY VALUE", help="config overrides, such as MODEL.DEVICE cpu")
+
+
+def run(args: argparse.Namespace) -> int:
+    from uniondet_d2.config import get_config
+    from uniondet_d2.engine.workers import run_in_group
+    from uniondet_d2.errors import UserError
+
+    if args.threshold is not None and not 0 <= args.threshold < float("inf"):
+        raise UserError(f"--threshold must be 0 or more, not {args.threshold}")
+    if args.num_gpus < 1:
+        raise UserError(f"--num-gpus must be at least 1, not {args.num_gpus}")
+    cfg = get_config(args.config, args.opts)
+    if args.weights is not None:
+        cfg.MODEL.WEIGHTS = args.weights
+    if args.threshold is not None:
+        cfg.MODEL.UNIONDET.SCORE_THRESH = args.threshold
+    return run_in_group(partial(report_errors, partial(_detect, cfg, args)), args.num_gpus)
+
+
+def _detect(cfg: Any, args: argparse.Namespace) -> int:
+    import cv2
+    from PIL import Image
+
+    from uniondet_d2.engine.detect import detect
+
+    # A broken or huge file gets our one line, without the decoders' own remarks.
+    os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
+    cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
+    warnings.simplefilter("ignore", Image.DecompressionBombWarning)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    pictures = not args.no_pictures
+    return (
+        1 if detect(cfg, args.inputs, args.output, pictures=pictures, overwrite=args.overwrite, quiet=args.quiet) else 0
+    )
