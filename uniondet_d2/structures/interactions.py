@@ -36,7 +36,9 @@ class Interactions:
         return replace(self, **{name: getattr(self, name)[item].reshape(-1) for name in _ROW_FIELDS})
 
     def __repr__(self) -> str:
-        best = ", ".join(f"{row['action']} {row.get('object', '-')} {row['score']:.2f}" for row in self[:5].to_records())
+        best = ", ".join(
+            f"{row['action']} {row.get('object', '-')} {row['score']:.2f}" for row in self[:5].to_records()
+        )
         return f"Interactions({len(self)} rows{': ' if best else ''}{best}{', ...' if len(self) > 5 else ''})"
 
     def to(self, device: str | torch.device) -> "Interactions":

@@ -9,8 +9,11 @@ import re
 
 import torch
 from detectron2.modeling.backbone.resnet import BasicStem, ResNet
+from safetensors.torch import load_file
 from torch import Tensor, nn
 from torch.nn import functional as F
+
+from ...errors import UserError, first_few
 
 WIDTH = 256
 HEADS = 8
@@ -23,7 +26,7 @@ def sine_positions(grid: Tensor) -> Tensor:
     place = torch.stack([rows / (rows[-1:] + 1e-6), columns / (columns[:, -1:] + 1e-6)], dim=-1)
     periods = 10000 ** (torch.arange(WIDTH // 4, device=grid.device) / (WIDTH // 4))
     angles = 2 * math.pi * place[..., None] / periods
-    return torch.stack([angles.sin(), angles.cos()], dim=-1).reshape(1, -1, WIDTH).to(grid.dtype)
+    return torch.stack([angles.sin(), angles.cos()], dim=-1).reshape(1, -1, WIDTH)
 
 
 class Attention(nn.Module):
@@ -71,13 +74,12 @@ class DetrNetwork(nn.Module):
         self.encoder = nn.ModuleList(TransformerLayer(decoder=False) for _ in range(6))
         self.decoder = nn.ModuleList(TransformerLayer(decoder=True) for _ in range(6))
         self.decoder_norm = nn.LayerNorm(WIDTH)
-        self.class_labels_classifier = nn.Linear(WIDTH, 92)
-        self.bbox_predictor = nn.ModuleList(nn.Linear(WIDTH, width) for width in (WIDTH, WIDTH, 4))
 
     def forward(self, images: Tensor) -> dict[str, Tensor]:
         """Maps res4, res5 and memory (B, C, H, W) and queries (B, 100, 256) of normalised RGB images."""
         features = self.resnet(images)
-        grid = self.input_projection(features["res5"])
+        # Even on the tuned path the residual stream stays in 32 bits: small boxes need the precision.
+        grid = self.input_projection(features["res5"]).float()
         positions = sine_positions(grid)
         memory = grid.flatten(2).transpose(1, 2)
         for layer in self.encoder:
@@ -90,16 +92,30 @@ class DetrNetwork(nn.Module):
         features["queries"] = self.decoder_norm(queries)
         return features
 
-    def read_queries(self, queries: Tensor) -> tuple[Tensor, Tensor]:
+
+class QueryHeads(nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        self.class_labels_classifier = nn.Linear(WIDTH, 92)
+        self.bbox_predictor = nn.ModuleList(nn.Linear(WIDTH, width) for width in (WIDTH, WIDTH, 4))
+
+    def forward(self, queries: Tensor) -> tuple[Tensor, Tensor]:
         """Probabilities by COCO id (B, 100, 92) and boxes as centre and size in [0, 1] (B, 100, 4)."""
         first, second, last = self.bbox_predictor
         boxes = last(F.relu(second(F.relu(first(queries))))).sigmoid()
         return self.class_labels_classifier(queries).softmax(-1), boxes
 
-    def load_hub_state(self, state: dict[str, Tensor]) -> None:
-        self.load_state_dict(
-            {_own_key(key): value for key, value in state.items() if not key.endswith("num_batches_tracked")}
-        )
+
+def load_detr(path: str) -> tuple[DetrNetwork, QueryHeads]:
+    """Both parts, frozen, from the hub's model.safetensors."""
+    state = {_own_key(key): value for key, value in load_file(path).items()}
+    network, heads = DetrNetwork(), QueryHeads()
+    for part in (network, heads):
+        if missing := [key for key in part.state_dict() if key not in state]:
+            raise UserError(f"{path} is not a DETR R50 checkpoint: it lacks {first_few(missing, 2)}")
+        part.load_state_dict({key: state[key] for key in part.state_dict()})
+        part.requires_grad_(False)
+    return network, heads
 
 
 def _own_key(key: str) -> str:

@@ -1,0 +1,23 @@
+"""Pretrained models from the Hugging Face hub or a local folder."""
+
+from pathlib import Path
+
+from .errors import UserError
+
+
+def model_file(source: str, revision: str | None, name: str) -> str:
+    """The local path of a model's file. `source` is a folder or a hub name; the hub is asked only once."""
+    if Path(source).is_dir():
+        if not (Path(source) / name).is_file():
+            raise UserError(f"the model folder {source} has no {name}")
+        return str(Path(source) / name)
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+
+    try:
+        cached = try_to_load_from_cache(source, name, revision=revision)
+        return cached if isinstance(cached, str) else hf_hub_download(source, name, revision=revision)
+    except (OSError, ValueError) as error:
+        raise UserError(
+            f"{source} is not a folder, and its {name} could not be downloaded from huggingface.co "
+            f"({type(error).__name__}); check the name and the connection, or give a folder that holds the model"
+        ) from error
