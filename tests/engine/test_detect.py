@@ -142,6 +142,16 @@ def test_another_runs_results_need_overwrite(capsys):
     assert shades() == [1]
 
 
+def test_a_run_is_not_resumed_with_retrained_weights(capsys):
+    save_photos(2)
+    Path("model.pth").write_text("first")
+    Path("out/01.jpg").mkdir(parents=True)
+    assert detect("in", "--weights", "model.pth", "--overwrite") == 1
+    Path("model.pth").write_text("retrained")
+    assert detect("in", "--weights", "model.pth") == 1
+    assert "unfinished run that differs in: weights;" in capsys.readouterr().err
+
+
 def test_the_default_output_is_new_each_time_and_never_an_input():
     save_photos(1)
     assert main(["detect", "."]) == main(["detect", "."]) == 0

@@ -15,6 +15,7 @@ from detectron2.utils import comm
 
 from ..errors import UserError, first_few
 from ..files import StrPath
+from ..modeling.checkpoints import local_weights
 from .annotator import Annotator, Tally, done_key
 from .journal import Journal, JournalWriter, Stretch
 from .predictor import Predictor
@@ -143,9 +144,16 @@ def _settings(cfg: CfgNode, inputs: Sequence[StrPath], pictures: bool) -> dict[s
     return {
         "inputs": _digest(sorted(os.path.abspath(path) for path in inputs)),
         "config or threshold": _digest(portable.dump()),
-        "weights": file_version(cfg.MODEL.WEIGHTS),
+        "weights": _weights_version(cfg.MODEL.WEIGHTS),
         "pictures": pictures,
     }
+
+
+def _weights_version(weights: str) -> str:
+    try:
+        return file_version(local_weights(weights))
+    except UserError:  # Loading the model tells of it.
+        return ""
 
 
 def _digest(value: object) -> str:
