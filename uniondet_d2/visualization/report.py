@@ -20,7 +20,7 @@ from .drawing import draw_interactions
 from .report_page import page
 
 _PICTURES_PER_CAUSE = 3
-_PICTURE_SIZE = 480
+_PICTURE_HEIGHT, _PICTURE_WIDTH = 500, 600
 _RECALLS = np.linspace(0, 1, 101)
 
 
@@ -143,7 +143,7 @@ def _figures(results: Results, cause: int, rows: np.ndarray) -> Iterator[str]:
             detected, labelled = mistake, Triplets.from_records([record])
         words = mistake.to_records(dataset.vocabulary)[0]
         caption = escape(" ".join(filter(None, [words["action"], words.get("object")])))
-        scale = _PICTURE_SIZE / max(pixels.shape)
+        scale = min(_PICTURE_HEIGHT / pixels.shape[0], _PICTURE_WIDTH / pixels.shape[1])
         left = _picture(pixels, scale, detected.to_records(dataset.vocabulary), "detected")
         right = _picture(pixels, scale, labelled.to_labels(dataset.vocabulary), "labelled")
         name = escape(dataset.photo_name(record))

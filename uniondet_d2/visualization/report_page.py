@@ -11,28 +11,27 @@ h1, figcaption, .note { overflow-wrap: anywhere }
 h1 { font-size: 1.6rem } h2 { font-size: 1.2rem; margin: 2rem 0 0 }
 p { margin: .4rem 0 .8rem } small { display: block; opacity: .75 }
 .cards { display: flex; flex-wrap: wrap; gap: .6rem }
-.cards div { flex: 0 1 10.5rem; padding: .6rem .8rem; background: var(--soft); border-radius: 6px }
-.cards b { display: block; font-size: 1.6rem }
+.cards div { flex: 1 1 9.5rem; max-width: 14rem; padding: .6rem .8rem; background: var(--soft); border-radius: 6px }
+.cards code { font-size: .8rem } .cards b { display: block; font-size: 1.6rem }
 .note { margin-top: .8rem; padding-left: .6rem; border-left: 3px solid var(--accent) }
 table { border-collapse: collapse; width: 100%; font-variant-numeric: tabular-nums }
 th, td { padding: .25rem .5rem; border-bottom: 1px solid var(--line); text-align: right }
 th:first-child, .text { text-align: left } tbody th { font-weight: normal }
 .bar { width: 30% } .bar i { display: block; height: .8rem; background: var(--accent) }
 section { display: flex; flex-wrap: wrap; gap: 1rem; align-items: flex-start }
-.scroll { flex: 3 1 44rem; max-height: 30rem; overflow: auto }
+.scroll { flex: 3 1 54rem; max-height: 30rem; overflow: auto; font-size: .9rem }
 thead th { position: sticky; top: 0; background: Canvas; vertical-align: bottom; font-size: .85rem }
 button { all: unset; cursor: pointer } button:focus-visible { outline: 2px solid var(--accent) }
 [aria-sort=ascending] button::after { content: " \\25B2" } [aria-sort=descending] button::after { content: " \\25BC" }
 .sortable tbody tr { cursor: pointer } .sortable tbody tr:hover, .selected { background: #2b7de022 }
 td svg { width: 4rem; height: 1.3rem; vertical-align: middle; overflow: visible; background: var(--soft) }
 polyline { fill: none; stroke: var(--accent); stroke-width: 1.5; vector-effect: non-scaling-stroke }
-figure { margin: 0 } .chart { flex: 1 1 18rem; max-width: 26rem }
+figure { margin: 0 } .chart { flex: 1 1 17rem; max-width: 26rem }
 .chart path { stroke: var(--line); stroke-width: .3 }
 .chart text { font-size: 4.4px; fill: currentColor; text-anchor: middle }
 .chart .mean { stroke: gray; stroke-dasharray: 5 3 } .chart .chosen { stroke-width: 2.5 }
 .chart b { color: var(--accent) }
-.pictures { display: grid; grid-template-columns: repeat(auto-fill, minmax(min(34rem, 100%), 1fr)); gap: 1rem }
-.pictures div { display: grid; grid-template-columns: 1fr 1fr; gap: .3rem } img { max-width: 100% }
+.pictures figure { margin-bottom: 1.2rem } .pictures div { display: flex; gap: .4rem } img { max-width: 100% }
 """
 
 _SCRIPT = """
