@@ -26,22 +26,24 @@ def test_a_sound_set_is_counted_and_drawn(tmp_path, check):
 
 
 def test_every_problem_is_listed_with_its_file_and_record(tmp_path, check):
-    content = tennis() | {"actions": ["swing", "walk"]}
+    content = tennis() | {"actions": [{"name": "swing", "objects": ["tennis racket"]}, "walk"]}
     content["images"] += [{"id": n, "file_name": f"{name}.jpg"} for n, name in enumerate("cda", 3)]
     content["annotations"][1]["bbox"][2] = -5
     content["annotations"][2]["bbox"][0] = 500
     content["interactions"] += [{"person": 21, "action": "fly"}, {"person": 21, "action": "swing", "object": 77}]
+    content["interactions"].append({"person": 21, "action": "swing", "object": 21})
     save_photo(tmp_path / "photos/a.jpg", 50, 40)
     save_photo(tmp_path / "photos/b.jpg")
     (tmp_path / "photos/d.jpg").write_text("no photo")
     status, text = check(path := save(tmp_path / "set.json", content))
-    assert status == 1 and "8 problems" in text
+    assert status == 1 and "9 problems" in text
     for problem in [
         "annotations[1]: inverted box",
         "interactions[2]: unknown action 'fly'",
         "interactions[3]: dangling index",
         "a.jpg: size mismatch: the photo is 50 x 40, the file says 100 x 80",
         "b.jpg: empty box",
+        "b.jpg: unexpected object",
         "c.jpg: missing photo",
         "d.jpg: unreadable photo",
         "a.jpg: the photo is listed twice",

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.data.samples import save, save_vcoco, vcoco_name
+from tests.data.samples import save, save_photo, save_vcoco, vcoco_name
 from uniondet_d2.data import load_dataset
 from uniondet_d2.errors import UserError
 from uniondet_d2.evaluation.photos import PhotoIndex
@@ -33,6 +33,14 @@ def test_doubt_is_refused_unless_the_path_settles_it(photos, tmp_path):
         with pytest.raises(UserError, match="right split"):
             photos.claim(name)
     assert photos.claim("1.jpg", str(tmp_path / "y/1.jpg")) == 1
+
+
+def test_a_copy_of_a_photo_is_the_photo_but_its_namesake_is_not(photos, tmp_path):
+    for name, width in [("2.jpg", 50), ("copy/2.jpg", 50), ("train/2.jpg", 500)]:
+        save_photo(tmp_path / name, width)
+    with pytest.raises(UserError, match="not the same file"):
+        photos.claim("2.jpg", str(tmp_path / "train/2.jpg"))
+    assert photos.claim("2.jpg", str(tmp_path / "copy/2.jpg")) == 3
 
 
 @pytest.mark.parametrize("name", [vcoco_name(7), f"any/{vcoco_name(7)}", "val2017/000000000007.jpg"])

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from ..errors import UserError
 from ..structures import Vocabulary
+from .benchmarks.vcoco import VCOCO_VOCABULARY
 from .dataset import MIN_LABEL_SCORE, HoiDataset, Problem
 from .photos import photo_size
 from .records import Interaction, Record
@@ -29,12 +30,22 @@ def action_counts(records: Sequence[Record], vocabulary: Vocabulary) -> list[tup
 
 
 def photo_problems(dataset: HoiDataset) -> Iterator[Problem]:
-    """Where the labels and the photos disagree."""
-    listed = set()
+    """Where the labels disagree with the photos, or with what the vocabulary lets a model predict."""
+    listed, strict = set(), dataset.vocabulary != VCOCO_VOCABULARY
     for record in dataset.records:
-        causes = ["the photo is listed twice"] if record["file_name"] in listed else _causes(record)
+        causes = ["the photo is listed twice"] if record["file_name"] in listed else list(_causes(record))
+        if strict:  # Its own labels stray from its lists of expected objects.
+            causes += _unexpected_objects(record, dataset.vocabulary)
         listed.add(record["file_name"])
         yield from (Problem(dataset.files[0], dataset.photo_name(record), cause) for cause in causes)
+
+
+def _unexpected_objects(record: Record, vocabulary: Vocabulary) -> Iterator[str]:
+    for row in record["interactions"]:
+        category = record["annotations"][row["object"]]["category_id"]
+        if row["object"] >= 0 and not vocabulary.allowed[category][row["role"]]:
+            action, name = vocabulary.actions[row["action"]], vocabulary.objects[category]
+            yield f"unexpected object: {name!r} is not among the objects of {action!r}"
 
 
 def _causes(record: Record) -> Iterator[str]:

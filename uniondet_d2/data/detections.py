@@ -44,7 +44,9 @@ def _parse(text: str) -> dict[str, Any]:
     try:
         line = orjson.loads(text.removeprefix("\ufeff"))  # Joining files leaves their marks inside.
     except orjson.JSONDecodeError as error:
-        raise UserError(f"not one whole JSON object ({error.msg} at column {error.colno})") from None
+        raise UserError(
+            f"not one whole JSON object, as each line must be ({error.msg} at column {error.colno})"
+        ) from None
     if not isinstance(line, dict):
         raise UserError("not a JSON object; a detections file has one object a line")
     require_version(line.get("version", 1), DETECTIONS_VERSION)

@@ -24,7 +24,9 @@ class _Placed(UserError):
 def require_file(path: Path, limit: int = MAX_FILE_BYTES) -> None:
     if not path.is_file():
         raise _Placed(f"{path} is {'a folder, not a file' if path.is_dir() else 'missing'}")
-    if (size := path.stat().st_size) > limit:
+    if not (size := path.stat().st_size):
+        raise _Placed(f"{path} is empty")
+    if size > limit:
         raise _Placed(f"{path} has {size / 2**30:.1f} GiB, over the limit of {limit / 2**30:g} GiB; split it")
 
 

@@ -49,7 +49,8 @@ class HOIEvaluator(DatasetEvaluator):
                 raise UserError(f"{dataset_name} has no photos with the ids {first_few(absent)}")
             self._dataset = replace(self._dataset, records=records)
         self._protocol = choose_protocol(self._dataset, protocol)
-        self._output_dir = output_dir
+        self._files = [Path(output_dir, name) for name in ("detections.jsonl", "results.json")] if output_dir else []
+        self._dataset.require_apart(self._files)
         self._positions = {record["image_id"]: index for index, record in enumerate(self._dataset.records)}
         self._labels = Labels(self._dataset.vocabulary, ignore_unknown=True, any_object=self._protocol == "vcoco")
         self.reset()
@@ -90,9 +91,9 @@ class HOIEvaluator(DatasetEvaluator):
         results.note_ignored(name for _, names in shares for name in names)
         logger.info("%s by class:\n%s", self._name, results.format_classes())
         logger.info("%s:\n%s", self._name, results.format_summary())
-        if self._output_dir is not None:
-            write_jsonl(Path(self._output_dir, "detections.jsonl"), self._dataset, detections)
-            results.save(Path(self._output_dir, "results.json"))
+        if self._files:
+            write_jsonl(self._files[0], self._dataset, detections)
+            results.save(self._files[1])
         return {"hoi": dict(results.summary)}
 
 

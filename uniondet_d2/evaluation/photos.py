@@ -8,6 +8,7 @@ from collections import defaultdict
 from ..data.dataset import HoiDataset
 from ..errors import UserError, first_few
 
+_BENCHMARKS = ("coco_", "hico_")
 _COCO_NAME = re.compile(r"(?:coco_[a-z]+\d{4}_)?(\d{12})\.\w+")
 
 
@@ -15,6 +16,10 @@ def _parts(path: str) -> tuple[str, ...]:
     """What paths are compared by: neither letter case, Unicode form nor the kind of slash matters."""
     text = unicodedata.normalize("NFC", path.strip()).casefold().replace("\\", "/")
     return tuple(part for part in text.split("/") if part not in ("", "."))
+
+
+def _differ(first: str, second: str) -> bool:
+    return os.path.isfile(first) and os.path.isfile(second) and os.path.getsize(first) != os.path.getsize(second)
 
 
 class PhotoIndex:
@@ -45,6 +50,10 @@ class PhotoIndex:
         photo = self._by_path.get(os.path.abspath(path)) if path else None
         if photo is None:
             photo = self._find(name)
+            # Splits of a user's set often number their photos alike. The benchmarks' names are unique.
+            own = self._dataset.records[photo]["file_name"]
+            if path and not _parts(own)[-1].startswith(_BENCHMARKS) and _differ(path, own):
+                raise UserError(f"{path} is not the same file as {own}; is this the right split?")
         if photo in self.seen:
             raise UserError(f"a second entry for {self._name(photo)}, here called {name!r}")
         self.seen.add(photo)
@@ -55,7 +64,7 @@ class PhotoIndex:
         candidates = self._by_name.get(parts) or self._by_tail.get(parts)
         for start in range(1, len(parts)):  # The name may have more folders than the data set's has.
             candidates = candidates or self._by_name.get(parts[start:])
-        if not candidates and parts and parts[-1].startswith(("coco_", "hico_")):  # Unique in any folder.
+        if not candidates and parts and parts[-1].startswith(_BENCHMARKS):  # Unique in any folder.
             candidates = self._by_tail.get(parts[-1:])
         if not candidates and parts and self._dataset.protocol == "vcoco":
             number = _COCO_NAME.fullmatch(parts[-1])  # COCO 2017 renamed the photos but kept their ids.

@@ -1,5 +1,7 @@
 import json
+import re
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -144,3 +146,16 @@ def test_limits(tmp_path):
     content["annotations"] += [content["annotations"][0] | {"id": 100 + n} for n in range(dataset.MAX_BOXES_PER_PHOTO)]
     with pytest.raises(UserError, match="more boxes than the limit of 2,000"):
         read_dataset(save(tmp_path / "crowd.json", content))
+
+
+def test_the_examples_in_the_docs(tmp_path):
+    page = (Path(__file__).parents[3] / "docs/data.md").read_text()
+    whole, actions, _ = re.findall(r"```json\n(.*?)```", page, re.DOTALL)
+    content = json.loads(whole)
+    assert len(get_records(save(tmp_path / "plain.json", content))[0]["interactions"]) == 2
+    assert get_vocabulary(save(tmp_path / "roles.json", content | json.loads(f"{{{actions}}}"))).roles == (
+        Role("swing", None, ("tennis racket",)),
+        Role("hold", None, (), optional=True),
+        Role("hit", "instr", ("tennis racket",)),
+        Role("hit", "obj"),
+    )
