@@ -19,6 +19,7 @@ MODEL:
     UNION:
       ANCHOR_SIZES: [[100, 145, 210], [290, 400, 540]]
     SCORER:
+      NAME: LearnedScorer
       WIDTH: 128
 INPUT:
   MIN_SIZE_TRAIN: (512,)

@@ -46,6 +46,8 @@ def report_errors(work: Callable[[], int | None]) -> int:
         return work() or 0
     except UserError as error:
         return _fail(error)
+    except ModuleNotFoundError as error:
+        return _fail(f"this command needs a package that is not installed: pip install {error.name}")
     except OSError as error:
         return _fail(f"{error.filename}: {error.strerror}" if error.filename else error)
     except KeyboardInterrupt:

@@ -92,6 +92,7 @@ def add_uniondet_config(cfg: CfgNode) -> None:
     c.SCORER.NAME = "UnionScorer"
     c.SCORER.WIDTH = 512
     c.SCORER.DROPOUT = 0.0
+    c.SCORER.TEMPERATURE = 2.0  # Softens model labels of actions.
 
 
 def get_config(
@@ -109,7 +110,7 @@ def get_config(
     cfg.MODEL.DEVICE = _best_device()
     name = os.fspath(name_or_path or DEFAULT_CONFIG)
     if name.lower().endswith(".onnx"):
-        cfg.MODEL.WEIGHTS = name
+        cfg.MODEL.WEIGHTS, cfg.MODEL.DEVICE, cfg.MODEL.UNIONDET.SCORE_THRESH = name, "cpu", -1.0  # The file's own.
     else:
         _merge_file(cfg, _find_config(name))
     if not isinstance(overrides, Mapping):
@@ -127,27 +128,34 @@ def _best_device() -> str:
     return "cuda" if torch.cuda.is_available() else "cpu"
 
 
-def _find_config(name: str) -> Path:
+def _find_config(name: str, where: str = "") -> Path:
     shipped = CONFIG_DIR / name.removeprefix("configs/")
     for path in (Path(name), shipped, Path(f"{shipped}.yaml")):
         if path.is_file():
             return path
     known = sorted(path.relative_to(CONFIG_DIR).as_posix() for path in CONFIG_DIR.glob("*/*.yaml"))
-    raise UserError(f"{name}: no such config file; the shipped ones are {first_few(known, 10)}")
+    raise UserError(f"{name}{where}: no such config file; the shipped ones are {first_few(known, 10)}")
 
 
-def _merge_file(cfg: CfgNode, path: Path) -> None:
+def _merge_file(cfg: CfgNode, path: Path, children: tuple[Path, ...] = ()) -> None:
+    """Like `merge_from_file`, but `_BASE_` may name a shipped config too, and no YAML tag runs code."""
     try:
-        loaded = CfgNode(CfgNode.load_yaml_with_base(str(path), allow_unsafe=False))
-    except (yaml.YAMLError, UnicodeError, AttributeError, AssertionError, OSError) as error:
+        loaded = yaml.safe_load(path.read_bytes())
+    except yaml.YAMLError as error:
         raise UserError(f"{path} is not a readable config: {' '.join(str(error).split())}") from error
+    if not isinstance(loaded, dict) or path.resolve() in children:
+        raise UserError(f"{path} is not a config: it has no keys, or is its own _BASE_")
+    if (base := loaded.pop("_BASE_", None)) is not None:
+        beside = path.parent / Path(str(base)).expanduser()
+        found = beside if beside.is_file() else _find_config(str(base), f" (the _BASE_ of {path})")
+        _merge_file(cfg, found, (*children, path.resolve()))
     for key, value in _leaves(loaded):
         _override(cfg, key, value, f" in {path}")
 
 
-def _leaves(node: CfgNode, prefix: str = "") -> Iterator[tuple[str, Any]]:
+def _leaves(node: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
     for name, value in node.items():
-        if isinstance(value, CfgNode):
+        if isinstance(value, dict):
             yield from _leaves(value, f"{prefix}{name}.")
         else:
             yield f"{prefix}{name}", value
@@ -175,7 +183,7 @@ def _override(cfg: CfgNode, key: str, value: Any, where: str = "") -> None:
 
 
 class _PackageHandler(PathHandler):
-    """Resolves uniondet://weights/... and uniondet://configs/..., wherever the package is installed."""
+    """Resolves uniondet://weights/..., wherever the package is installed."""
 
     PREFIX = "uniondet://"
 
@@ -183,8 +191,7 @@ class _PackageHandler(PathHandler):
         return [self.PREFIX]
 
     def _get_local_path(self, path: str, **kwargs: Any) -> str:
-        name = path.removeprefix(self.PREFIX)
-        return str((CONFIG_DIR.parent if name.startswith("configs/") else _PACKAGE) / name)
+        return str(_PACKAGE / path.removeprefix(self.PREFIX))
 
     def _open(self, path: str, mode: str = "r", **kwargs: Any) -> Any:
         return PathManager.open(self._get_local_path(path), mode, **kwargs)

@@ -10,14 +10,18 @@ from ..data.records import Record
 from ..errors import UserError
 from ..modeling.layout_prior import LayoutPrior
 from ..modeling.role_choice import choice_loss
-from ..modeling.tensors import Detections, GroundTruth
 from ..structures import Vocabulary
 from ..structures.box_pairs import area, centers, iou
+from ..structures.ground_truth import GroundTruth
+from ..structures.tensors import Detections
 
-BOXES = 8
+BOXES = 6
 """The true boxes kept per person: the person, the person's objects, then the nearest others."""
 DISTRACTORS = 8
 BATCH = 128
+DROPOUT = 0.15
+WEIGHT_DECAY = 0.2
+PERSON_PIXELS = 200
 
 
 class Layouts:
@@ -29,50 +33,60 @@ class Layouts:
             raise UserError("the layout data set has no labelled people")
         self.boxes, self.classes, self.actions, self.roles = (torch.stack(part) for part in zip(*rows, strict=True))
         self.object_count = len(vocabulary.objects)
+        # Every row under the class of each of its boxes, to draw scenes that share an object with a given one.
+        rows_of_boxes, slots = (area(self.boxes) > 0).nonzero(as_tuple=True)
+        classes, order = self.classes[rows_of_boxes, slots].sort(stable=True)
+        self.rows_by_class, self.class_counts = rows_of_boxes[order], classes.bincount(minlength=self.object_count)
 
-    def sample(self, generator: torch.Generator) -> tuple[Detections, Tensor, Tensor]:
+    def sample(self) -> tuple[Detections, Tensor, Tensor]:
         """A batch as a detector might see it, with its actions (B, 1, A) and roles (B, 1, N + 1, R)."""
-
-        def uniform(*shape: int) -> Tensor:
-            return torch.rand(BATCH, *shape, generator=generator)
-
-        def normal(*shape: int) -> Tensor:
-            return torch.randn(BATCH, *shape, generator=generator)
-
-        def integers(limit: int, *shape: int) -> Tensor:
-            return torch.randint(limit, (BATCH, *shape), generator=generator)
-
-        rows = integers(len(self.boxes))
-        boxes, classes, roles = self.boxes[rows], self.classes[rows], self.roles[rows]
-        real, sizes = area(boxes) > 0, boxes[..., 2:] - boxes[..., :2]
-        # Small objects are often missed or unsure, and their boxes are rougher.
-        smallness = (1 - 2.5 * area(boxes).sqrt()).clamp(min=0)
-        boxes = boxes + normal(BOXES, 4) * sizes.repeat(1, 1, 2) * (0.03 + 0.06 * smallness[..., None])
-        unsure = uniform(BOXES) < 0.15 + 0.35 * smallness
-        scores = torch.where(unsure, uniform(BOXES), 1 - 0.1 * uniform(BOXES) ** 3)
-        scores = scores * real * (uniform(BOXES) > 0.03 + 0.2 * smallness)
-        scores[:, 0] = 1.0
-
-        # Label files may hold only the objects in use, and then a mere presence would give the action away.
-        donors, slots = integers(len(self.boxes), DISTRACTORS), 1 + integers(2, DISTRACTORS)
-        donors = torch.where(uniform(DISTRACTORS) < 0.15, rows[:, None], donors)
-        extra, extra_classes = self.boxes[donors, slots], self.classes[donors, slots]
-        any_class = uniform(DISTRACTORS) < 0.25
-        extra_classes = torch.where(any_class, integers(self.object_count, DISTRACTORS), extra_classes)
-        faint = uniform(DISTRACTORS) < 0.6
-        extra_scores = torch.where(faint, 0.02 + 0.6 * uniform(DISTRACTORS) ** 3, uniform(DISTRACTORS).sqrt())
-        middle = normal(DISTRACTORS, 2) * torch.where(faint, 0.6, 1.0)[..., None]
-        half = (extra[..., 2:] - extra[..., :2]) / 2 * (0.5 * normal(DISTRACTORS, 1) - 0.3).exp()
-        extra = torch.cat([middle - half, middle + half], dim=-1)
-        apart = (iou(extra[:, :, None], boxes[:, None]) < 0.4).all(-1)
-        extra_scores = extra_scores * (area(extra) > 0) * apart
-
-        boxes = torch.cat([boxes, extra], dim=1)
+        rows = torch.randint(len(self.boxes), (BATCH,))
+        truth, roles = self.boxes[rows], self.roles[rows]
+        found = zip(_as_detected(truth, self.classes[rows]), self._distractors(rows), strict=True)
+        boxes, scores, classes = (torch.cat(parts, dim=1) for parts in found)
+        # As in the metrics, the best-scoring detection that overlaps a true box well gets its labels.
+        claims = (iou(truth[:, :, None], boxes[:, None]) > 0.5) * scores[:, None]
+        claims[:, 1:, 0] = 0
+        owns = (claims > 0) & (claims == claims.amax(-1, keepdim=True))
+        roles = torch.cat([(owns.transpose(1, 2).float() @ roles[:, :-1]).clamp(max=1), roles[:, -1:]], dim=1)
         mirrored = boxes[..., [2, 1, 0, 3]] * torch.tensor([-1, 1, -1, 1])
-        boxes = torch.where(uniform(1, 1) < 0.5, mirrored, boxes) * 200 * (0.04 * normal(1, 2)).exp().repeat(1, 1, 2)
-        scores, classes = torch.cat([scores, extra_scores], dim=1), torch.cat([classes, extra_classes], dim=1)
-        roles = torch.cat([F.pad(roles[:, :-1], (0, 0, 0, DISTRACTORS)), roles[:, -1:]], dim=1)
+        stretch = (0.04 * torch.randn(BATCH, 1, 2)).exp().repeat(1, 1, 2)
+        boxes = torch.where(torch.rand(BATCH, 1, 1) < 0.5, mirrored, boxes) * stretch * PERSON_PIXELS
         return Detections(boxes, scores, classes, scores[..., None]), self.actions[rows, None], roles[:, None]
+
+    def _distractors(self, rows: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """Objects from related scenes. Label files may hold only those in use, whose presence gives the action away."""
+        shape = (BATCH, DISTRACTORS)
+        shared = self.classes[rows].gather(1, torch.randint(3, shape))
+        counts, starts = self.class_counts[shared], (self.class_counts.cumsum(0) - self.class_counts)[shared]
+        donors = self.rows_by_class[
+            (starts + (torch.rand(shape) * counts).long()).clamp(max=len(self.rows_by_class) - 1)
+        ]
+        slots = 1 + (torch.rand(shape) * ((area(self.boxes[donors]) > 0).sum(-1) - 1)).long()
+        boxes, classes = self.boxes[donors, slots], self.classes[donors, slots]
+        classes = torch.where(torch.rand(shape) < 0.2, torch.randint(self.object_count, shape), classes)
+        # A detector's faint guesses lie where such objects usually are; sure ones may lie anywhere.
+        faint = torch.rand(shape) < 0.55
+        scores = torch.where(faint, 0.02 + 0.7 * torch.rand(shape) ** 3, torch.rand(shape).sqrt())
+        middle = centers(boxes) + torch.randn(*shape, 2) * torch.where(faint, 0.25, 0.9)[..., None]
+        half = (boxes[..., 2:] - boxes[..., :2]) / 2 * (0.4 * torch.randn(*shape, 1) - 0.2).exp()
+        return torch.cat([middle - half, middle + half], dim=-1), scores * (area(boxes) > 0), classes
+
+
+def _as_detected(boxes: Tensor, classes: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """True boxes (B, BOXES, 4), some missed, unsure, rough or doubled: the more so the smaller they are."""
+    smallness = (1 - 2.5 * area(boxes).sqrt()).clamp(min=0)
+    unsure = torch.rand_like(smallness) < 0.15 + 0.3 * smallness
+    scores = torch.where(unsure, torch.rand_like(smallness), 1 - 0.1 * torch.rand_like(smallness) ** 3)
+    scores = scores * (area(boxes) > 0) * (torch.rand_like(smallness) > 0.02 + 0.1 * smallness)
+    scores[:, 0] = 1.0
+    roughness = 0.03 + 0.05 * smallness + 0.1 * (1 - scores)
+    doubled = slice(1, 3)
+    echoes = scores[:, doubled] * torch.rand(BATCH, 2) * (torch.rand(BATCH, 2) < 0.25 + 0.5 * unsure[:, doubled])
+    boxes, classes = (torch.cat([values, values[:, doubled]], dim=1) for values in (boxes, classes))
+    scores, roughness = torch.cat([scores, echoes], dim=1), F.pad(roughness, (0, 2), value=0.22)
+    noise = torch.randn_like(boxes) * (boxes[..., 2:] - boxes[..., :2]).repeat(1, 1, 2)
+    return boxes + noise * roughness[..., None], scores, classes
 
 
 def _people(truth: GroundTruth, vocabulary: Vocabulary) -> Iterator[tuple[Tensor, Tensor, Tensor, Tensor]]:
@@ -88,19 +102,34 @@ def _people(truth: GroundTruth, vocabulary: Vocabulary) -> Iterator[tuple[Tensor
         yield placed[kept], truth.classes[0, kept], truth.actions[0, person], torch.cat([roles[kept], roles[-1:]])
 
 
+def unseen_layouts(layouts: Sequence[Record], trained: Sequence[Record], tested: Sequence[Record]) -> list[Record]:
+    """The layouts to fit on: never a test photo's, and no training photo's while most others remain.
+
+    What is trained on top of the prior then sees it err as it will on new photos.
+    """
+
+    def without(records: Sequence[Record], others: Sequence[Record]) -> list[Record]:
+        files = {record["file_name"] for record in others}
+        return [record for record in records if record["file_name"] not in files]
+
+    allowed = without(layouts, tested)
+    unseen = without(allowed, trained)
+    return unseen if 2 * len(unseen) > len(allowed) else allowed
+
+
 def fit_layout_prior(prior: LayoutPrior, records: Sequence[Record], vocabulary: Vocabulary, steps: int) -> None:
-    """Train `prior` in place, the same way on every call, and leave it frozen."""
-    layouts, generator = Layouts(records, vocabulary), torch.Generator().manual_seed(0)
+    """Train `prior` in place, and leave it frozen."""
+    layouts = Layouts(records, vocabulary)
     device = next(prior.parameters()).device
     prior.requires_grad_(True)
-    optimizer = torch.optim.AdamW(prior.parameters(), weight_decay=0.05, fused=True)
+    optimizer = torch.optim.AdamW(prior.parameters(), weight_decay=WEIGHT_DECAY, fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, 6e-3, total_steps=max(steps, 20), pct_start=0.1)
     people = torch.zeros(BATCH, 1, dtype=torch.long, device=device)
     with torch.enable_grad():
         for _ in range(steps):
-            detections, actions, roles = layouts.sample(generator)
+            detections, actions, roles = layouts.sample()
             detections, actions = Detections(*(part.to(device) for part in detections)), actions.to(device)
-            layout = prior(detections, people)
+            layout = prior(detections, people, DROPOUT)
             choices = prior.choice(layout.role_logits, detections, people)
             loss = F.binary_cross_entropy_with_logits(layout.action_logits, actions, reduction="sum")
             loss = loss + choice_loss(choices, roles.to(device), actions[..., vocabulary.role_actions]).sum()

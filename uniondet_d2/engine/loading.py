@@ -20,11 +20,14 @@ class HoiCheckpointer(DetectionCheckpointer):
     def save(self, name: str, **extra: Any) -> None:
         if not self.save_dir or not self.save_to_disk:
             return
+        weights = self.model.state_dict()
+        if spoilt := [key for key, value in weights.items() if not value.isfinite().all()]:
+            raise FloatingPointError(f"{spoilt[0]} became infinite or NaN")
         states = {key: part.state_dict() for key, part in self.checkpointables.items()}
         target = Path(self.save_dir, f"{name}.pth")
         self.logger.info("Saving checkpoint to %s", target)
         with atomic_path(target) as partial:
-            torch.save({"model": self.model.state_dict(), **states, **extra}, partial)
+            torch.save({"model": weights, **states, **extra}, partial)
         with atomic_path(target.with_name("last_checkpoint")) as partial:
             partial.write_text(target.name)
 
@@ -46,7 +49,7 @@ def load_model(cfg: CfgNode) -> Any:
     if cfg.MODEL.WEIGHTS.lower().endswith(".onnx"):
         from .onnx_model import OnnxModel
 
-        return OnnxModel(local_weights(cfg.MODEL.WEIGHTS), cfg.MODEL.UNIONDET.SCORE_THRESH, cfg.MODEL.DEVICE)
+        return OnnxModel(local_weights(cfg.MODEL.WEIGHTS), cfg.MODEL.UNIONDET.SCORE_THRESH)
     if not cfg.MODEL.WEIGHTS:
         raise UserError("this config has no trained weights: set MODEL.WEIGHTS to a checkpoint")
     model = build_model(cfg).eval()

@@ -1,5 +1,7 @@
 """The model. Importing this registers `UnionDet` and every built-in part."""
 
+from ..structures.ground_truth import GroundTruth
+from ..structures.tensors import Detections, Regions
 from .detectors.base import DETECTOR_REGISTRY, InstanceDetector
 from .detectors.detr import DetrDetector
 from .detectors.retinanet import RetinaNetDetector
@@ -10,8 +12,8 @@ from .matchers import MATCHER_REGISTRY, IoUMatcher, UnionMatcher
 from .meta_arch import UnionDet
 from .scoring.base import SCORER_REGISTRY, PairScorer, PairScores
 from .scoring.grouping import PointGrouping
+from .scoring.learned import LearnedScorer
 from .scoring.union import UnionScorer
-from .tensors import Detections, GroundTruth, Regions
 
 __all__ = [
     "DETECTOR_REGISTRY",
@@ -25,6 +27,7 @@ __all__ = [
     "InteractionHead",
     "InteractionPointHead",
     "IoUMatcher",
+    "LearnedScorer",
     "PairScorer",
     "PairScores",
     "PointGrouping",

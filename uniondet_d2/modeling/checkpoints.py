@@ -17,8 +17,12 @@ from ..structures.coco import COCO_OBJECTS
 from .named_rows import carry_rows, row_kinds
 
 FORMAT_VERSION = 1
-_DETECTOR = "network.detector."
-_PARTS = (f"{_DETECTOR}fpn.", _DETECTOR, "network.head.", "network.scorer.")
+_PARTS = _FPN, _DETECTOR, _HEAD, _SCORER = (
+    "network.detector.fpn.",
+    "network.detector.",
+    "network.head.",
+    "network.scorer.",
+)
 
 logger = logging.getLogger(__name__)
 
@@ -75,7 +79,7 @@ def fit_state(model: nn.Module, state: Mapping[str, Tensor]) -> tuple[dict[str, 
     source, stock = stamped_vocabulary(state), _DETECTOR + detector.stock_prefix
     given = {stock + key if stock + key in own else key: value for key, value in state.items()}
     kinds = row_kinds(model)
-    if source is None and any(key.startswith(_PARTS[2:]) for key in given):
+    if source is None and any(key.startswith((_HEAD, _SCORER)) for key in given):
         raise UserError("the weights are for other classes or actions: build the model with them as MODEL.WEIGHTS")
     if source is None:  # A plain detector's checkpoint names no classes: 80 of them are COCO's.
         rows = [(len(given[key]), len(own[key])) for key in kinds if key in given]
@@ -90,11 +94,14 @@ def fit_state(model: nn.Module, state: Mapping[str, Tensor]) -> tuple[dict[str, 
     missing = [key for key in own if key not in given]
     if len(missing) == len(own):
         raise _misfit("they share no layer")
+    # A formula scores as well without the head that it was trained beside.
+    optional = (_FPN, _HEAD) if model.network.head is None else ()
+    spare = [key for key in given if key not in own and key.startswith("network.") and not key.startswith(optional)]
     if model.training:
         _check_start(model, own, missing, source)
     elif missing:
         raise _misfit(f"they lack {first_few(missing, 2)}; a plain detector's weights need training first")
-    elif spare := [key for key in given if key not in own and key.startswith("network.scorer.")]:
+    elif spare:
         raise _misfit(f"the model has no {first_few(spare, 2)}")
     return {key: value for key, value in given.items() if key in own}, missing
 

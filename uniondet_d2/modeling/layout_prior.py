@@ -8,11 +8,13 @@ from torch.nn import functional as F
 
 from ..structures import Vocabulary
 from ..structures.box_pairs import centers, inclusion, iou
+from ..structures.tensors import Detections, take
 from .named_rows import by_name
 from .role_choice import RoleChoice
-from .tensors import Detections, take
 
 GEOMETRY_SIZE = 18
+GAP, PERSON_ASPECT = slice(6, 8), slice(10, 11)
+"""Where the geometry features hold these."""
 
 
 def pair_geometry(detections: Detections, people: Tensor, person: int) -> Tensor:
@@ -51,6 +53,7 @@ class Layout(NamedTuple):
     role_logits: Tensor  # (B, P, N + 1, R); the last column is "no object"
     pair_features: Tensor  # (B, P, N, width)
     person_features: Tensor  # (B, P, width)
+    geometry: Tensor  # (B, P, N, 18)
 
 
 class LayoutPrior(nn.Module):
@@ -70,11 +73,14 @@ class LayoutPrior(nn.Module):
         self.choice = RoleChoice(vocabulary)
         nn.init.normal_(self.class_codes.weight, std=0.3)
 
-    def forward(self, detections: Detections, people: Tensor) -> Layout:
+    def forward(self, detections: Detections, people: Tensor, dropout: float = 0.0) -> Layout:
         geometry = pair_geometry(detections, people, self.person)
         pairs = self.pair(self.geometry(geometry) + self.class_codes(detections.classes)[:, None])
         weights = detections.partners(people) * detections.scores[:, None]
-        scene = self.scene((pairs * weights[..., None]).amax(2) + self.shape(geometry[:, :, 0, 10:11]))
+        if dropout:  # One mask for all of a person's pairs, or the maximum below would undo it.
+            pairs = pairs * F.dropout(torch.ones_like(pairs[:, :, :1]), dropout)
+        scene = self.scene((pairs * weights[..., None]).amax(2) + self.shape(geometry[:, :, 0, PERSON_ASPECT]))
+        scene = F.dropout(scene, dropout, training=dropout > 0)
         pairs = F.relu(self.in_scene(pairs) + self.scene_to_pair(scene)[:, :, None])
         role_logits = torch.cat([self.roles(pairs), self.no_object(scene)[:, :, None]], dim=2)
-        return Layout(self.actions(scene), role_logits, pairs, scene)
+        return Layout(self.actions(scene), role_logits, pairs, scene, geometry)

@@ -3,7 +3,8 @@
 import threading
 import warnings
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any, Self
 
 import torch
@@ -15,6 +16,7 @@ from torch.nn.modules.module import _IncompatibleKeys
 from ..data import get_vocabulary
 from ..errors import UserError
 from ..structures import Vocabulary
+from ..structures.ground_truth import GroundTruth
 from ..structures.input_size import InputSize, resize_image
 from .checkpoints import fit_state, read_vocabulary, stamp
 from .detectors.base import DETECTOR_REGISTRY
@@ -24,7 +26,6 @@ from .postprocessing import to_result
 from .runtime import Runtime, RuntimeOptions
 from .scoring.base import SCORER_REGISTRY
 from .seams import build_part
-from .tensors import GroundTruth
 
 _RUNTIME_LOCK = threading.Lock()
 
@@ -57,10 +58,10 @@ class UnionDet(nn.Module):
         self.register_state_dict_post_hook(_finish_state_dict)
 
     @classmethod
-    def from_config(cls, cfg: CfgNode) -> dict[str, Any]:
+    def from_config(cls, cfg: CfgNode, vocabulary: Vocabulary | None = None) -> dict[str, Any]:
         if cfg.INPUT.FORMAT != "BGR":
             raise UserError("INPUT.FORMAT must be BGR; each detector turns that into what it needs")
-        options, vocabulary = cfg.MODEL.UNIONDET, _choose_vocabulary(cfg)
+        options, vocabulary = cfg.MODEL.UNIONDET, vocabulary or _choose_vocabulary(cfg)
         if not vocabulary.roles:
             raise UserError("no action of the vocabulary takes an object")
         detector = build_part(DETECTOR_REGISTRY, options.DETECTOR.NAME, cfg, vocabulary)
@@ -131,6 +132,16 @@ class UnionDet(nn.Module):
                 triplets = Triplets(boxes * boxes.new_tensor([width / columns, height / rows] * 2), *rest)
                 results[index] = to_result(triplets, self.vocabulary, sizes[index], self.score_thresh)
         return [results[index] for index in range(len(images))]
+
+    @contextmanager
+    def predicting_everything(self) -> Iterator[None]:
+        """Evaluation mode without a score threshold, for a while."""
+        training, shown, self.score_thresh = self.training, self.score_thresh, 0.0
+        try:
+            self.eval()
+            yield
+        finally:
+            self.train(training).score_thresh = shown
 
     def sizes_of(self, images: list[Tensor]) -> Tensor:
         """The widths and heights (B, 2), as the network takes them."""

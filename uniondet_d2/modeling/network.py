@@ -6,12 +6,13 @@ import torch
 from torch import Tensor, nn
 
 from ..structures import Vocabulary
+from ..structures.ground_truth import GroundTruth
+from ..structures.tensors import Detections, take
 from .detectors.base import Features, InstanceDetector
 from .heads.base import InteractionHead
 from .nms import top
 from .role_choice import Compatibility
 from .scoring.base import PairScorer, PairScores
-from .tensors import Detections, GroundTruth, take
 
 
 class Triplets(NamedTuple):
@@ -53,7 +54,10 @@ class HoiNetwork(nn.Module):
         return self.predict(self.detector.extract(images), sizes, flipped)
 
     def predict(self, features: Features, sizes: Tensor, flipped: Features | None = None) -> Triplets:
-        detections = self.detector.detect(features, sizes)
+        return self.interact(features, self.detector.detect(features, sizes), flipped)
+
+    def interact(self, features: Features, detections: Detections, flipped: Features | None = None) -> Triplets:
+        """Everything that the detector alone would not do."""
         regions = None
         if self.head is not None:
             outputs = self._run_head(self.head, features)

@@ -5,7 +5,7 @@ from torch import Tensor
 from torchvision.ops import nms
 
 from ..structures.box_pairs import iou
-from .tensors import take
+from ..structures.tensors import take
 
 MATRIX_CANDIDATES = 2048
 MATRIX_ROUNDS = 10

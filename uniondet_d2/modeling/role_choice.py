@@ -5,8 +5,9 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from ..structures import Vocabulary
+from ..structures.ground_truth import GroundTruth
+from ..structures.tensors import Detections, take
 from .named_rows import by_name
-from .tensors import Detections, GroundTruth, take
 
 IMPOSSIBLE = -30.0
 """A logit that stands for "never" and is finite in every precision."""
@@ -53,11 +54,9 @@ def labelled_people(truth: GroundTruth, detections: Detections, person: int) -> 
     """The detections to train on.
 
     Returns the labelled people's detection indices (B, P), which of them are real (B, P), and the true
-    box of each detection (B, N). Only the best detection of a box gets it, as in the metrics.
+    box of each detection (B, N).
     """
-    matches = truth.match(detections, person)
-    repeated = (matches[:, :, None] == matches[:, None]).tril(-1).any(-1)
-    matches = matches.masked_fill(repeated, -1)
+    matches = truth.best_matches(detections, person)
     usable = (matches >= 0) & take(truth.labelled & (truth.classes == person), matches.clamp(min=0))
     real, people = usable.float().topk(max(1, int(usable.sum(1).max())), dim=1)
     return people, real, matches

@@ -26,6 +26,12 @@ class InputSize:
         rows, columns = (max(1, int(side * scale / self.step + 0.5)) * self.step for side in (height, width))
         return rows, columns
 
+    def of_tensor(self, size: Tensor) -> Tensor:
+        """The same for a height and width (2,) that an exported graph learns only when it runs."""
+        size = size.double()
+        scale = torch.minimum(self.short_edge / size.min(), self.long_edge / size.max())
+        return (size * scale / self.step + 0.5).long().clamp(min=1) * self.step
+
 
 def resize_image(image: Tensor, size: tuple[int, int]) -> Tensor:
     """A (3, H, W) image of values 0 to 255 at `size`, filtered like detectron2's resize through Pillow."""

@@ -2,6 +2,7 @@
 
 import json
 import re
+import unicodedata
 from collections import Counter
 from dataclasses import asdict, dataclass
 from functools import cached_property
@@ -14,7 +15,7 @@ AGENT = "agent"
 
 def name_key(name: str) -> str:
     """What names are compared by: "Tennis Racket", "tennis-racket" and "tennis_racket" share a key."""
-    return re.sub(r"[\s_-]+", "_", name.strip().casefold())
+    return re.sub(r"[\s_-]+", "_", unicodedata.normalize("NFC", name.strip().casefold()))
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,8 @@ from detectron2.layers import ShapeSpec
 from detectron2.utils.registry import Registry
 from torch import Tensor, nn
 
-from ..tensors import Detections, GroundTruth
+from ...structures.ground_truth import GroundTruth
+from ...structures.tensors import Detections
 
 DETECTOR_REGISTRY = Registry("INSTANCE_DETECTOR")
 DETECTOR_REGISTRY.__doc__ = "`InstanceDetector`s, called with (cfg, vocabulary)."

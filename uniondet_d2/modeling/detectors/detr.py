@@ -15,8 +15,8 @@ from ...hub import model_file
 from ...structures import Vocabulary, name_key
 from ...structures.box_pairs import area
 from ...structures.coco import COCO_IDS
+from ...structures.tensors import Detections, pool_boxes, take
 from ..nms import padded_nms
-from ..tensors import Detections, pool_boxes, take
 from .base import DETECTOR_REGISTRY, Features, InstanceDetector, clip_boxes
 from .detr_network import WIDTH, load_detr
 
@@ -36,7 +36,7 @@ class _CoarseMap(Backbone):
 @DETECTOR_REGISTRY.register()
 class DetrDetector(InstanceDetector):
     size_divisibility = 32
-    feature_size = 2 * WIDTH + 2048
+    feature_size = WIDTH + 2048
     frozen = True
     pretrained_prefixes = ("detr.", "query_heads.")
     heavy_modules = ("detr",)
@@ -109,6 +109,7 @@ class DetrDetector(InstanceDetector):
         scores = scores * ((scores > self.score_thresh) & (area(boxes) > 0))
         scores, kept = padded_nms(boxes, scores, classes, self.nms_thresh, self.max_detections)
         boxes = take(boxes, kept)
-        parts = [take(queries, kept), *(pool_boxes(features[name], 32, boxes) for name in ("memory", "res5"))]
+        # The root evens out the ResNet's heavy-tailed activations.
+        parts = [take(queries, kept), pool_boxes(features["res5"], 32, boxes).sqrt()]
         described = torch.cat([F.layer_norm(part, part.shape[-1:]) for part in parts], dim=-1)
         return Detections(boxes, scores, take(classes, kept), described)

@@ -68,7 +68,7 @@ class DetrNetwork(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         stages = ResNet.make_default_stages(50, norm="FrozenBN", stride_in_1x1=False)
-        self.resnet = ResNet(BasicStem(norm="FrozenBN"), stages, out_features=["res4", "res5"])
+        self.resnet = ResNet(BasicStem(norm="FrozenBN"), stages, out_features=["res5"])
         self.input_projection = nn.Conv2d(2048, WIDTH, 1)
         self.query_position_embeddings = nn.Embedding(100, WIDTH)
         self.encoder = nn.ModuleList(TransformerLayer(decoder=False) for _ in range(6))
@@ -76,7 +76,7 @@ class DetrNetwork(nn.Module):
         self.decoder_norm = nn.LayerNorm(WIDTH)
 
     def forward(self, images: Tensor) -> dict[str, Tensor]:
-        """Maps res4, res5 and memory (B, C, H, W) and queries (B, 100, 256) of normalised RGB images."""
+        """Maps res5 and memory (B, C, H, W) and queries (B, 100, 256) of normalised RGB images."""
         features = self.resnet(images)
         # Even on the tuned path the residual stream stays in 32 bits: small boxes need the precision.
         grid = self.input_projection(features["res5"]).float()

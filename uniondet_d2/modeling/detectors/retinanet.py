@@ -11,10 +11,11 @@ from torch import Tensor
 
 from ...structures import Vocabulary
 from ...structures.box_pairs import area, iou
+from ...structures.ground_truth import GroundTruth
+from ...structures.tensors import Detections, take
 from ..losses import RunningCount
 from ..named_rows import by_name
 from ..nms import padded_nms, top
-from ..tensors import Detections, GroundTruth, take
 from .base import DETECTOR_REGISTRY, Features, InstanceDetector, clip_boxes
 
 

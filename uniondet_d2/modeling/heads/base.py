@@ -5,7 +5,8 @@ from typing import Any
 from detectron2.utils.registry import Registry
 from torch import Tensor, nn
 
-from ..tensors import GroundTruth, Regions
+from ...structures.ground_truth import GroundTruth
+from ...structures.tensors import Regions
 
 HEAD_REGISTRY = Registry("INTERACTION_HEAD")
 HEAD_REGISTRY.__doc__ = "`InteractionHead`s, called with (cfg, vocabulary, the pyramid's ShapeSpecs by level)."

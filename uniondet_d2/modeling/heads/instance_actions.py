@@ -6,8 +6,9 @@ from torch.nn import functional as F
 
 from ...structures import Vocabulary
 from ...structures.box_pairs import intersection
+from ...structures.ground_truth import GroundTruth
+from ...structures.tensors import Detections, take
 from ..named_rows import by_name
-from ..tensors import Detections, GroundTruth, take
 from .base import predictor
 
 

@@ -10,10 +10,11 @@ from torch.nn import functional as F
 
 from ...structures import Vocabulary
 from ...structures.box_pairs import centers, inclusion
+from ...structures.ground_truth import GroundTruth
+from ...structures.tensors import Regions, take
 from ..losses import RunningCount, point_loss
 from ..named_rows import by_name
 from ..nms import top
-from ..tensors import GroundTruth, Regions, take
 from .base import HEAD_REGISTRY, PRIOR_LOGIT, InteractionHead, conv_tower, predictor
 
 VECTOR_UNIT = 32.0

@@ -11,13 +11,14 @@ from torch import Tensor, nn
 
 from ...structures import Vocabulary
 from ...structures.box_pairs import enclosing, inclusion
+from ...structures.ground_truth import GroundTruth
+from ...structures.tensors import Regions, cells_of, take
 from ..anchors import GridAnchorGenerator
 from ..losses import RunningCount, target_object_loss, union_action_loss, union_box_loss
 from ..matchers import MATCHER_REGISTRY
 from ..named_rows import by_name
 from ..nms import padded_nms, top
 from ..seams import build_part
-from ..tensors import GroundTruth, Regions, cells_of, take
 from .base import HEAD_REGISTRY, PRIOR_LOGIT, InteractionHead, conv_tower, predictor
 
 

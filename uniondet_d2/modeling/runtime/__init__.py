@@ -11,7 +11,7 @@ from torch import Tensor
 
 from ..detectors.base import Features
 from ..network import HoiNetwork, Triplets
-from .feature_cache import FeatureCache
+from .feature_cache import FeatureCache, fingerprint
 from .graphs import GraphedNetwork
 from .tuning import choose_dtype, tuned_copy
 
@@ -29,6 +29,9 @@ class RuntimeOptions:
         options = cfg.MODEL.UNIONDET
         cache_dir = options.CACHE.DIR if options.CACHE.ENABLED else ""
         return cls(options.TUNED, options.PRECISION, cache_dir, options.CACHE.MAX_GIGABYTES)
+
+    def open_cache(self, source: str) -> FeatureCache:
+        return FeatureCache(Path(self.cache_dir).expanduser(), self.cache_gigabytes * 1e9, source)
 
 
 class Runtime:
@@ -48,10 +51,12 @@ class Runtime:
 
     @cached_property
     def cache(self) -> FeatureCache | None:
-        if not self._options.cache_dir or not self._source.detector.frozen:
+        detector = self._source.detector
+        if not self._options.cache_dir or not detector.frozen:
             return None
-        folder = Path(self._options.cache_dir).expanduser()
-        return FeatureCache(folder, self._options.cache_gigabytes * 1e9, self._source.detector, self.dtype)
+        weights = fingerprint(*map(detector.get_submodule, detector.heavy_modules or ("",)))
+        scaling = detector.normalize(torch.arange(6.0, device=self._device).view(1, 3, 1, 2)).flatten().tolist()
+        return self._options.open_cache(f"{type(detector).__qualname__} {weights} {scaling} {self.dtype}")
 
     @torch.no_grad()
     def frozen_features(self, images: list[Tensor]) -> Features:

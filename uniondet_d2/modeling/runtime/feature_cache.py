@@ -1,4 +1,4 @@
-"""A frozen detector's features on disk, found by the content of the weights and of the pixels."""
+"""A frozen model's features on disk, found by the content of the weights and of the pixels."""
 
 import contextlib
 import hashlib
@@ -9,29 +9,34 @@ from pathlib import Path
 import torch
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
-from torch import Tensor
+from torch import Tensor, nn
 
 from ...files import atomic_path
-from ..detectors.base import Features, InstanceDetector
+from ..detectors.base import Features
 
 _FORMAT = 1
 """Raise it whenever a detector's `extract` changes, so that older entries are not found."""
 _SPARE_DISK_BYTES = 5 * 2**30
 
 
+def fingerprint(*modules: nn.Module) -> str:
+    """A digest of the modules' layers and weights."""
+    digest = hashlib.sha256()
+    for module in modules:
+        digest.update(repr(module).encode())
+        for weight in module.state_dict().values():
+            digest.update(weight.cpu().contiguous().numpy())
+    return digest.hexdigest()
+
+
 class FeatureCache:
     """Holds at most `max_bytes`. Entries that this run has not used make room; after that, nothing is added."""
 
-    def __init__(self, folder: Path, max_bytes: float, detector: InstanceDetector, dtype: torch.dtype) -> None:
+    def __init__(self, folder: Path, max_bytes: float, source: str) -> None:
+        """`source` tells apart everything but the image that the features depend on."""
         folder.mkdir(parents=True, exist_ok=True)
         self._folder, self._opened = folder, time.time()
-        self._digest = hashlib.sha256(f"{_FORMAT} {type(detector).__qualname__} {dtype}".encode())
-        for name in detector.heavy_modules:
-            self._digest.update(repr(detector.get_submodule(name)).encode())
-            for weight in detector.get_submodule(name).state_dict().values():
-                self._digest.update(weight.cpu().contiguous().numpy())
-        probe = torch.arange(6.0, device=next(detector.parameters()).device).view(1, 3, 1, 2)
-        self._digest.update(detector.normalize(probe).cpu().contiguous().numpy())
+        self._digest = hashlib.sha256(f"{_FORMAT} {source}".encode())
         entries = sorted((file.stat().st_mtime, file.stat().st_size, file) for file in folder.glob("[!.]*.safetensors"))
         self._newest_first = [file for *_, file in reversed(entries)]
         unused = max_bytes - sum(size for _, size, _ in entries)

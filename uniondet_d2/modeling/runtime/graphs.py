@@ -1,7 +1,8 @@
 """Replaying the whole forward pass as one CUDA graph."""
 
 import threading
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
@@ -10,6 +11,21 @@ from ..network import HoiNetwork, Triplets
 
 MAX_GRAPHS = 64
 """Shapes beyond this many run eagerly, so that captures and memory stay bounded."""
+
+
+def capture_graph[T](step: Callable[[], T], pool: Any = None) -> tuple[torch.cuda.CUDAGraph, T]:
+    """The graph of `step`, and the tensors that each replay fills."""
+    # cuDNN and cuBLAS set themselves up on first use, which cannot happen during a capture.
+    warm_up = torch.cuda.Stream()
+    warm_up.wait_stream(torch.cuda.current_stream())
+    with torch.cuda.stream(warm_up):
+        for _ in range(2):
+            step()
+    torch.cuda.current_stream().wait_stream(warm_up)
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph, pool=pool, capture_error_mode="thread_local"):
+        outputs = step()
+    return graph, outputs
 
 
 class _Capture(NamedTuple):
@@ -46,14 +62,5 @@ class GraphedNetwork:
     def _capture(self, shape: tuple[int, ...], device: torch.device) -> _Capture:
         images = torch.zeros(shape, device=device).contiguous(memory_format=torch.channels_last)
         sizes = torch.ones(shape[0], 2, device=device)
-        # cuDNN and cuBLAS set themselves up on first use, which cannot happen during a capture.
-        warm_up = torch.cuda.Stream()
-        warm_up.wait_stream(torch.cuda.current_stream())
-        with torch.cuda.stream(warm_up):
-            for _ in range(2):
-                self._network(images, sizes)
-        torch.cuda.current_stream().wait_stream(warm_up)
-        graph = torch.cuda.CUDAGraph()
-        with torch.cuda.graph(graph, pool=self._pool, capture_error_mode="thread_local"):
-            outputs = self._network(images, sizes)
+        graph, outputs = capture_graph(lambda: self._network(images, sizes), self._pool)
         return _Capture(graph, images, sizes, outputs)

@@ -15,7 +15,7 @@ from ...errors import UserError
 from .winograd import WinogradConv
 
 PRECISIONS = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
-WINOGRAD_MIN_CHANNELS = 128
+WINOGRAD_MIN_CHANNELS = 64
 WINOGRAD_MIN_CELLS = 200
 """With fewer channels or cells the transforms cost more than they save."""
 
@@ -64,18 +64,6 @@ class FusedConv:
     def winograd(self) -> WinogradConv:
         return WinogradConv(self.weight, self.bias, self.relu)
 
-    @cached_property
-    def packed(self) -> Tensor:
-        """The weight in oneDNN's layout, which plain `conv2d` would work out on every call."""
-        return torch.ops.mkldnn._reorder_convolution_weight(
-            self.weight,
-            self.padding,
-            self.stride,
-            self.dilation,
-            self.groups,
-            [1, self.weight.shape[1] * self.groups, 32, 32],
-        )
-
     def __call__(self, x: Tensor, residual: Tensor | None = None) -> Tensor:
         """`residual` is added before the ReLU, and is overwritten."""
         x = x.to(self.weight.dtype).contiguous(memory_format=torch.channels_last)
@@ -85,8 +73,9 @@ class FusedConv:
             x = F.conv2d(x, self.weight, self.bias, self.stride, self.padding, self.dilation, self.groups)
             x = x if residual is None else x.add_(residual)
             return x.relu_() if self.relu else x
-        # The fused operators that torch.compile emits, without its minutes of compiling.
-        shape = (self.packed, self.bias, self.padding, self.stride, self.dilation, self.groups)
+        # The fused operators that torch.compile emits, without its minutes of compiling. Their weights are not
+        # packed ahead: the layout depends on the photo's size, and converting between layouts is very slow.
+        shape = (self.weight, self.bias, self.padding, self.stride, self.dilation, self.groups)
         if residual is None:
             return torch.ops.mkldnn._convolution_pointwise(x, *shape, "relu" if self.relu else "none", [], "")
         activation = "relu" if self.relu else None

@@ -17,7 +17,7 @@ _INPUT = [
     [0, 4, 0, -5, 0, 1],
 ]
 _OUTPUT = [[1, 1, 1, 1, 1, 0], [0, 1, -1, 2, -2, 0], [0, 1, 1, 4, 4, 0], [0, 1, -1, 8, -8, 1]]
-_TILES_AT_ONCE = 160
+_TILES_AT_ONCE = 256
 """Few enough that a strip's transforms stay in the cache."""
 
 

@@ -8,8 +8,9 @@ from detectron2.utils.registry import Registry
 from torch import Tensor, nn
 
 from ...structures import Vocabulary
+from ...structures.ground_truth import GroundTruth
+from ...structures.tensors import Detections, Regions, take
 from ..heads.instance_actions import InstanceActions
-from ..tensors import Detections, GroundTruth, Regions, take
 
 SCORER_REGISTRY = Registry("PAIR_SCORER")
 SCORER_REGISTRY.__doc__ = "`PairScorer`s, called with (cfg, vocabulary, the size of a detection's features)."

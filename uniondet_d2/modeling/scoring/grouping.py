@@ -9,10 +9,9 @@ from torch import Tensor
 from ...errors import UserError
 from ...structures import Vocabulary
 from ...structures.box_pairs import centers, intersection
+from ...structures.tensors import Detections, Regions, take
 from ..heads.instance_actions import InstanceActions
-from ..tensors import Detections, Regions, take
 from .base import SCORER_REGISTRY, FormulaScorer, PairScores
-
 
 NO_OBJECT_WEIGHT = 0.1
 

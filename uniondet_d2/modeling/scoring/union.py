@@ -8,8 +8,8 @@ from torch import Tensor
 
 from ...structures import Vocabulary
 from ...structures.box_pairs import enclosing, inclusion, iou
+from ...structures.tensors import Detections, Regions, take
 from ..heads.instance_actions import InstanceActions
-from ..tensors import Detections, Regions, take
 from .base import SCORER_REGISTRY, FormulaScorer, PairScores
 
 

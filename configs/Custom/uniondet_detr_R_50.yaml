@@ -1,0 +1,7 @@
+# Your own actions on COCO's objects, fine-tuned from the shipped model. Set DATASETS.TRAIN to your file.
+_BASE_: ../Base-UnionDet-DETR.yaml
+MODEL:
+  WEIGHTS: uniondet://weights/vcoco_detr_R_50.pth
+SOLVER:
+  MAX_ITER: 500
+OUTPUT_DIR: output/custom_uniondet_detr_R_50

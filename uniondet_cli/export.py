@@ -1,0 +1,29 @@
+"""`uniondet export`."""
+
+import argparse
+from pathlib import Path
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--output", type=Path, default=Path("output/model.onnx"), help="default: %(default)s")
+    parser.add_argument("--config", help="a YAML file or a shipped config's name; default: the shipped model")
+    parser.add_argument("--weights", help="a checkpoint, in place of the config's")
+    parser.add_argument("--int8", type=Path, metavar="PHOTOS", help="quantise, calibrated on this folder of photos")
+    parser.add_argument("--overwrite", action="store_true", help="replace an existing file")
+    parser.add_argument("--opts", nargs=argparse.REMAINDER, default=[], metavar="KEY VALUE", help="config overrides")
+
+
+def run(args: argparse.Namespace) -> None:
+    from uniondet_d2 import UserError, get_config
+    from uniondet_d2.data.photos import find_photos
+    from uniondet_d2.engine.export import export_onnx
+    from uniondet_d2.engine.loading import load_model
+
+    cfg = get_config(args.config, [*args.opts, *(["MODEL.WEIGHTS", args.weights] if args.weights else [])])
+    if args.output.suffix.lower() != ".onnx" or cfg.MODEL.WEIGHTS.lower().endswith(".onnx"):
+        raise UserError("export reads a checkpoint and writes a file whose name ends in .onnx")
+    if args.output.exists() and not args.overwrite:
+        raise UserError(f"{args.output} exists; choose another output, or pass --overwrite")
+    photos = find_photos([args.int8]) if args.int8 else []
+    export_onnx(load_model(cfg), args.output, photos)
+    print(f"Wrote {args.output}")

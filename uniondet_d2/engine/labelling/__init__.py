@@ -1,0 +1,1 @@
+"""The labeller: a slow teacher that turns plain photos into a model-labelled data set."""
