@@ -30,6 +30,10 @@ def test_each_fact_is_told_once():
     ]
 
 
+def test_a_tool_is_not_told_as_the_thing_acted_on():
+    assert describe_interactions([row("cut", role="instr", target="knife")]) == ["person 1 -> cut with -> knife"]
+
+
 def test_ground_truth_and_a_users_own_roles():
     rows = [row("give", role="gift", target="book"), row("give", role="recipient", target="person"), row("smile")]
     assert describe_interactions(rows) == [
@@ -40,6 +44,10 @@ def test_ground_truth_and_a_users_own_roles():
 
 
 def test_a_flood_of_weak_rows_is_counted_not_listed():
-    rows = [row("run", 0.8), *(row(f"act{index}", 0.1) for index in range(100))]
-    assert describe_interactions(rows) == ["person 1 -> run  0.80", "and 100 more"]
-    assert len(describe_interactions(rows[:3])) == 3
+    rows = [
+        row("sit", 0.8, "agent"),
+        row("sit", 0.01, "instr", "kite"),
+        *(row(f"act{index}", 0.1) for index in range(100)),
+    ]
+    assert describe_interactions(rows) == ["person 1 -> sit  0.80", "and 100 more"]
+    assert len(describe_interactions(rows[:4])) == 3

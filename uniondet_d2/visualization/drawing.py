@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 import cv2
 import numpy as np
 
-from .facts import Box, Fact, Row, best_facts, by_person, distinct_facts
+from .facts import Box, Fact, Row, best_facts, by_person
 from .labels import Color, LabelPlacer, Point, render_label
 
 # BGR. All are light, to stand out against the dark outlines and labels.
@@ -33,8 +33,7 @@ def draw_interactions(bgr: np.ndarray, rows: Iterable[Row]) -> np.ndarray:
     Of very many rows, only the best are drawn (see `best_facts`), and a note counts the rest.
     """
     canvas = _Canvas(bgr)
-    all_facts = distinct_facts(rows)
-    facts = best_facts(all_facts)
+    facts, total = best_facts(rows)
     colors = {person: _COLORS[index % len(_COLORS)] for index, person in enumerate(by_person(facts))}
     pairs: dict[tuple[Box, Box | None], list[Fact]] = {}
     for fact in facts:
@@ -50,8 +49,8 @@ def draw_interactions(bgr: np.ndarray, rows: Iterable[Row]) -> np.ndarray:
         if target:
             canvas.link(person, target, colors[person])
     labelled = sum(len(group) for (person, _), group in pairs.items() if canvas.add_label(group, colors[person]))
-    if labelled < len(all_facts):
-        canvas.add_note(f"and {len(all_facts) - labelled} more")
+    if labelled < total:
+        canvas.add_note(f"and {total - labelled} more")
     return canvas.finish()
 
 

@@ -1,7 +1,7 @@
 """What rows of a detections file say to a reader: each fact once, and in words."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,8 +13,10 @@ Row = Mapping[str, Any]
 MAX_FACTS = 30
 MAX_FACTS_PER_PERSON = 6
 
-_NOTABLE_SHARE = 0.25
+_NOTABLE_SHARE = 0.5
 _ROLE_WORDS = {"obj": "", "instr": "with"}
+# V-COCO's actions with two roles: even alone, a knife is what one cuts with, not what is cut.
+_ACTIONS_WITH_TOOLS = frozenset({"cut", "eat", "hit"})
 
 
 @dataclass(frozen=True)
@@ -34,7 +36,7 @@ class Fact:
         return "" if self.score is None else f"{self.score:.2f}"
 
 
-def distinct_facts(rows: Iterable[Row]) -> list[Fact]:
+def _distinct_facts(rows: Iterable[Row]) -> list[Fact]:
     """The facts, best first.
 
     Rows without an object only say that the person acts, so they count once for each action, and not
@@ -49,29 +51,33 @@ def distinct_facts(rows: Iterable[Row]) -> list[Fact]:
     for (person_box, action), targets in by_deed.items():
         if len(targets) > 1:
             targets.pop(None, None)
-        roles = {row.get("role") for row in targets.values()}
+        tell_role = action in _ACTIONS_WITH_TOOLS or len({row.get("role") for row in targets.values()}) > 1
         for object_box, row in targets.items():
-            role = row.get("role") if object_box and len(roles) > 1 else None
+            role = row.get("role") if object_box and tell_role else None
             name = _words(row.get("object") or "object") if object_box else ""
             facts.append(Fact(person_box, object_box, _action_words(action, role), name, row.get("score")))
     return sorted(facts, key=lambda fact: -(fact.score or 0))
 
 
-def best_facts(facts: Sequence[Fact]) -> list[Fact]:
-    """As many of the leading facts as a reader can take in.
+def best_facts(rows: Iterable[Row]) -> tuple[list[Fact], int]:
+    """As many of the best facts as a reader can take in, and how many there are in all.
 
-    Too many facts mostly mean a threshold near 0, so then the ones far below the best go as well.
+    Too many facts mostly mean a threshold near 0, so then it is raised. That happens on the rows, or a
+    far-fetched object would displace a sure action and then be left out itself.
     """
-    if len(facts) > MAX_FACTS:
-        floor = _NOTABLE_SHARE * (facts[0].score or 0)
-        facts = [fact for fact in facts if fact.score is None or fact.score >= floor]
+    rows = list(rows)
+    facts = _distinct_facts(rows)
+    total = len(facts)
+    if total > MAX_FACTS:
+        floor = _NOTABLE_SHARE * max(map(_score, rows))
+        facts = _distinct_facts(row for row in rows if _score(row) >= floor)
     shown: Counter[Box] = Counter()
     best = []
     for fact in facts:
         shown[fact.person_box] += 1
         if shown[fact.person_box] <= MAX_FACTS_PER_PERSON:
             best.append(fact)
-    return best[:MAX_FACTS]
+    return best[:MAX_FACTS], total
 
 
 def by_person(facts: Iterable[Fact]) -> dict[Box, list[Fact]]:

@@ -2,13 +2,12 @@
 
 from collections.abc import Iterable
 
-from .facts import Row, best_facts, by_person, distinct_facts
+from .facts import Row, best_facts, by_person
 
 
 def describe_interactions(rows: Iterable[Row], *, scores: bool = True) -> list[str]:
     """A line for each fact that a picture would show, with the people numbered from the left."""
-    facts = distinct_facts(rows)
-    shown = best_facts(facts)
+    shown, total = best_facts(rows)
     triplets = [
         (" -> ".join(filter(None, [f"person {number}", fact.action, fact.object])), fact.score_text)
         for number, person_facts in enumerate(by_person(shown).values(), start=1)
@@ -18,4 +17,4 @@ def describe_interactions(rows: Iterable[Row], *, scores: bool = True) -> list[s
         return [triplet for triplet, _ in triplets]
     width = max((len(triplet) for triplet, _ in triplets), default=0)
     lines = [f"{triplet:{width}}  {score}".rstrip() for triplet, score in triplets]
-    return lines if len(shown) == len(facts) else [*lines, f"and {len(facts) - len(shown)} more"]
+    return lines if len(shown) == total else [*lines, f"and {total - len(shown)} more"]
