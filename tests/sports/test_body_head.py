@@ -8,12 +8,14 @@ from uniondet_d2.sports.people import LabelledPerson
 from uniondet_d2.sports.scene import SceneReader
 
 
-def test_votes_go_to_the_denser_of_two_places():
-    places, chances = torch.full((1, 30, 2), 50.0), torch.full((1, 31), 1e-9)
-    places[0, :3] = torch.tensor([[1.0, 1.0], [8.0, 2.0], [8.0, 2.0]])
-    chances[0, :4] = torch.tensor([0.2, 0.3, 0.25, 0.25])
+def test_votes_go_to_the_denser_place_but_wrists_keep_apart():
+    places, chances = torch.full((17, 30, 2), 50.0), torch.full((17, 31), 1e-9)
+    places[:, :3] = torch.tensor([[1.0, 1.0], [8.0, 2.0], [8.0, 2.0]])
+    chances[:, :4] = torch.tensor([0.2, 0.3, 0.25, 0.25])
+    chances[10, :4] = torch.tensor([0.0, 0.1, 0.45, 0.45])
     points, scores = count_votes(chances.log(), places)
-    assert [*points[0].tolist(), scores.item()] == pytest.approx([8, 2, 0.5], abs=1e-4)
+    nose_and_wrists = torch.column_stack([points, scores])[[0, 9, 10]].numpy()
+    assert nose_and_wrists == pytest.approx(np.array([[8, 2, 0.5], [1, 1, 0.3], [8, 2, 0.9]]), abs=1e-4)
 
 
 @pytest.fixture

@@ -9,7 +9,7 @@ from uniondet_d2 import UserError
 from uniondet_d2.sports import SportClassifier, analyze, evaluate, storage, train
 from uniondet_d2.sports.classifier import Verdict, naive_bayes
 from uniondet_d2.sports.evaluation import Evaluation
-from uniondet_d2.sports.training import fit_linear
+from uniondet_d2.sports.training import fit_linear, fit_membership
 
 pytestmark = pytest.mark.usefixtures("networks")
 TWO_SPORTS = {"Lawn Bowls": ("lawn_bowls", range(8)), "water-polo": ("water_polo", range(8))}
@@ -57,6 +57,15 @@ def test_unknown_scenes_and_those_like_the_none_folder_get_no_sport(make_folder,
     wary = train(make_folder("sports", {"None": ("water_polo", [99])}))
     assert wary.sports == model.sports
     assert analyze(paint("water_polo", 99), wary).sport is None
+
+
+def test_a_sport_of_alike_photos_sets_a_higher_bar():
+    # Neighbours have cosine 0.8 in the first sport and 0.6 in the second.
+    features = np.zeros((4, 384))
+    features[:, :4] = [[1, 0, 0, 0], [0.8, 0.6, 0, 0], [0, 0, 1, 0], [0, 0, 0.6, 0.8]]
+    model = SportClassifier("default", ["a", "b"], ["photo"], fit_membership(features, np.array([0, 0, 1, 1])), [])
+    half_like = 0.5 * features[[0, 2]] + 0.75**0.5 * np.eye(384)[-1]
+    assert model.recognises(half_like).tolist() == [False, True]
 
 
 def test_the_paper_recipe_learns_and_is_saved(make_folder, paint, tmp_path):

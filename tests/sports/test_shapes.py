@@ -91,6 +91,13 @@ def test_fits_keep_the_area_and_report_their_true_coverage(seed):
     assert fit.coverage == pytest.approx(painted(fit.ellipses, mask.shape)[mask].mean(), abs=0.02)
 
 
+def test_a_stout_body_does_not_keep_its_legs_from_getting_ellipses():
+    mask = np.zeros((200, 80), bool)
+    mask[:25, 28:52] = mask[25:130] = mask[130:, 5:25] = mask[130:, 55:75] = True
+    fit = efa.fit_ellipses(mask)
+    assert (fit.ellipses[:, 1] > 140).sum() >= 2 and fit.coverage > 0.88
+
+
 @pytest.mark.parametrize("mask", [np.ones((1, 1)), np.ones((1, 50)), np.ones((9000, 1)), np.eye(40), np.ones((2, 2))])
 def test_a_mask_one_pixel_wide_gets_finite_results(mask):
     fit = efa.fit_ellipses(mask)

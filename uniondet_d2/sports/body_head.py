@@ -19,6 +19,9 @@ BLOCKS = [4, 7, 9, 11]
 MASK_CELLS = 7
 """Mask logits along each side of a patch."""
 WIDTH = 96
+SAME_PLACE_DOUBT = 0.8
+_LIMB_PAIRS = [(7, 8), (9, 10), (13, 14), (15, 16)]
+"""Elbows, wrists, knees and ankles."""
 SHIPPED_BODY_HEAD = SHIPPED / "sports_body.safetensors"
 _KIND = "body head"
 
@@ -98,7 +101,18 @@ def count_votes(logits: Tensor, places: Tensor, radius: float = 0.8) -> tuple[Te
     """
     weights, best = logits.softmax(-1)[:, 1:].topk(24)
     places = places.take_along_dim(best[..., None], dim=1)
-    support = weights[:, None] * torch.exp(-(torch.cdist(places, places) ** 2) / (2 * radius**2))
-    agreeing = support[torch.arange(len(support)), support.sum(-1).argmax(-1)]
+    support = weights[:, None] * _nearness(places, places, radius)
+    density = support.sum(-1)
+    winners = density.argmax(-1)
+    # Left and right are chosen together, or both would settle on the limb that is easier to see.
+    for left, right in _LIMB_PAIRS:
+        apart = 1 - SAME_PLACE_DOUBT * _nearness(places[left], places[right], radius)
+        both = density[left, :, None] * density[right] * apart
+        winners[left], winners[right] = divmod(int(both.argmax()), len(both))
+    agreeing = support[torch.arange(len(support)), winners]
     scores = agreeing.sum(-1)
     return (agreeing[..., None] * places).sum(1) / scores[:, None].clamp(min=1e-30), scores
+
+
+def _nearness(first: Tensor, second: Tensor, radius: float) -> Tensor:
+    return torch.exp(-(torch.cdist(first, second) ** 2) / (2 * radius**2))

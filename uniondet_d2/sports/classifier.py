@@ -48,7 +48,7 @@ class SportClassifier:
     blocks: list[str]
     arrays: dict[str, np.ndarray]
     """`mean`, `scale`, `weights` and `bias`. The paper recipe adds `bayes_means` and `bayes_variances`, and
-    the default recipe the signatures of its `members` and `outsiders`, and `least_similarity`."""
+    the default recipe the signatures of its `members` and `outsiders`, and each member's `least_similarity`."""
     trained_on: list[str]
     """Digests of the training photos, which evaluation leaves out."""
 
@@ -60,12 +60,11 @@ class SportClassifier:
         known = self.recipe == "paper" or self.recognises(features["photo"])[0]
         return Verdict(next(iter(ranked)) if known else None, ranked)
 
-    def recognises(self, photo_features: np.ndarray) -> np.ndarray:
+    def recognises(self, photo_features: np.ndarray, slack: float = 0) -> np.ndarray:
         """Whether each photo is near a training photo, and nearer to it than to any that shows none of the sports."""
-        members, outsiders = (
-            (signatures(photo_features) @ self.arrays[group].T).max(1, initial=-1) for group in ("members", "outsiders")
-        )
-        return members >= np.maximum(outsiders, self.arrays["least_similarity"])
+        members, outsiders = (signatures(photo_features) @ self.arrays[group].T for group in ("members", "outsiders"))
+        least = self.arrays["least_similarity"][members.argmax(1)] - slack
+        return members.max(1) >= np.maximum(outsiders.max(1, initial=-1), least)
 
     def with_outsiders(self, photo_features: np.ndarray, digests: Sequence[str]) -> "SportClassifier":
         """One that also turns away photos like these."""

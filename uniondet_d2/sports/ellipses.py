@@ -92,12 +92,10 @@ def information_criterion(complexity: float, covered: float, count: int, penalty
     return complexity * math.log(1 - min(covered, 0.99)) + penalty * count
 
 
-def select_hypothesis(terms: np.ndarray, circles: np.ndarray, fitted: np.ndarray) -> np.ndarray:
-    """The ellipses fitted so far, plus the circle that holds the most pixels that they miss."""
-    candidates = np.column_stack([circles, circles[:, 2], np.zeros(len(circles))])
+def select_hypothesis(terms: np.ndarray, candidates: np.ndarray, fitted: np.ndarray) -> int:
+    """Which candidate ellipse holds the most pixels that those fitted so far miss."""
     missed = terms[(squared_distances(terms, fitted) > 1).all(1)]
-    gains = (squared_distances(missed, candidates) <= 1).sum(0)
-    return np.vstack([fitted, candidates[gains.argmax()]])
+    return int((squared_distances(missed, candidates) <= 1).sum(0).argmax())
 
 
 def fit_ellipses(mask: np.ndarray, penalty: float = 0.5) -> EllipseFit:
@@ -114,12 +112,15 @@ def fit_ellipses(mask: np.ndarray, penalty: float = 0.5) -> EllipseFit:
     stride = SAMPLE_STRIDE if np.count_nonzero(shape[::SAMPLE_STRIDE, ::SAMPLE_STRIDE]) > 1000 else 1
     terms = monomials(pixel_centres(shape[::stride, ::stride]))
     shift = np.array([stride - 1, stride - 1, 0]) / 2
-    starts = (circles + shift) / stride
+    starts = np.column_stack([(circles + shift)[:, [0, 1, 2, 2]] / stride, np.zeros(len(circles))])
     ellipses, lowest = best.ellipses, math.inf
-    for count in range(1, MAX_ELLIPSES + 1):
+    for count in range(1, min(MAX_ELLIPSES, len(circles)) + 1):
         if information_criterion(complexity, 0.99, count, penalty) >= lowest:
             break
-        ellipses = expectation_maximisation(terms, select_hypothesis(terms, starts, ellipses))
+        # Each circle is tried once: one that EM starves of pixels would else be chosen again and again.
+        chosen = select_hypothesis(terms, starts, ellipses)
+        ellipses = expectation_maximisation(terms, np.vstack([ellipses, starts[chosen]]))
+        starts = np.delete(starts, chosen, axis=0)
         criterion = information_criterion(complexity, coverage(terms, ellipses), len(ellipses), penalty)
         if criterion < lowest:
             best, lowest = replace(best, ellipses=ellipses), criterion

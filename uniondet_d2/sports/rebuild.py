@@ -40,7 +40,7 @@ def build_classifier(root: Path) -> SportClassifier:
     # Skiing, baseball and riding pass for snowboarding, cricket and polo until the classifier is shown some.
     reader, photos = SceneReader(), everyday_photos(root)[0]
     features = describe(reader, photos, ["photo"])["photo"]
-    passing = np.flatnonzero(classifier.recognises(features))
+    passing = np.flatnonzero(classifier.recognises(features, slack=0.1))
     look_alikes = [index for index in passing if not shows_known_equipment(reader, photos[index])]
     return classifier.with_outsiders(features[look_alikes], [digest(photos[index]) for index in look_alikes])
 

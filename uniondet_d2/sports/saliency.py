@@ -12,6 +12,7 @@ from .texture import pixel_features, region_means
 
 SUPERPIXELS = 250
 MERGE_SCALES = (300, 600, 2000)
+SMOOTHING = 1.0
 _SCALE_AREA = 400 * 300
 """The picture size that the merge scales refer to."""
 
@@ -37,7 +38,8 @@ def saliency_map(bgr: np.ndarray) -> np.ndarray:
     tree = merge_tree(rescaled(distances * touching), touching, sizes)
     weights = [1 - ndimage.maximum(prior, groups, np.arange(groups.max() + 1)) for groups in tree]
     _, sparse = decompose(features * prior, tree, weights, laplacian)
-    return rescaled(np.abs(sparse).sum(0))[labels]
+    smoothed = np.linalg.solve(np.eye(len(lab)) + SMOOTHING * laplacian, np.abs(sparse).sum(0))
+    return rescaled(smoothed)[labels]
 
 
 def rescaled(values: np.ndarray) -> np.ndarray:

@@ -28,7 +28,7 @@ class _Panel:
     """A square view of part of the photo, drawn on in the photo's coordinates."""
 
     def __init__(self, photo: np.ndarray, boxes: list[np.ndarray]) -> None:
-        corners = np.reshape(boxes or [0, 0, *photo.shape[1::-1]], (-1, 2))
+        corners = np.reshape(boxes or [np.array([0, 0, *photo.shape[1::-1]])], (-1, 2))
         centre, extent = centre_and_extent([corners.min(0), corners.max(0)])
         self.window = Window.centred(centre, np.full(2, extent.max() * (1.15 if boxes else 1)), (SIDE, SIDE))
         self.backdrop = self.pixels = self.window.cut(photo, cv2.BORDER_CONSTANT)

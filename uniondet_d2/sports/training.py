@@ -1,6 +1,7 @@
 """Fitting a sport classifier to a folder of photos."""
 
 import hashlib
+import math
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
@@ -19,12 +20,13 @@ from .classifier import BLOCKS, Features, SportClassifier, joined, signatures, u
 from .folders import NONE, Examples, read_folder, split_examples, sports_in
 from .scene import SceneReader
 
-# These settings come from leave-one-out runs on PAMI'09's training photos.
+# These settings come from leave-one-out runs on training photos.
 RIDGE = 0.2
 PAPER_BLOCKS = ("photo_hog", "player_hog", "colours", "co_occurrence", "pose", "geometry")
 BLOCK_WEIGHTS = {"player_hog": 2.0, "pose": 0.3, "geometry": 0.2, "bayes": 0.1}
 """A block's share of the variance, if not 1."""
 CLEAR_MARGIN, MOST_UNCLEAR = 0.2, 0.04
+SIMILARITY_ALLOWANCE = 0.18
 MAX_MEMBERS = 200
 """Signatures kept for each sport."""
 
@@ -113,16 +115,22 @@ def fit_linear(features: Features, labels: np.ndarray, standardise: bool) -> tup
 
 
 def fit_membership(photo_features: np.ndarray, labels: np.ndarray) -> dict[str, np.ndarray]:
-    """Signatures of training photos, and the similarity at which 99% of them have a neighbour."""
-    own = [np.flatnonzero(labels == label) for label in np.unique(labels)]
-    members = signatures(photo_features[np.concatenate([rows[:: -(len(rows) // -MAX_MEMBERS)] for rows in own])])
-    nearest = (members @ members.T - 2 * np.eye(len(members))).max(1)
-    # Frames of one video are all alike, and would set the bar too high for any other photo.
-    least = min(np.percentile(nearest, 1), 0.6)
+    """Signatures of training photos, and how similar to each a photo must be to share its sport.
+
+    The bar follows each sport's own spread: cricket photos are far more alike than climbing photos.
+    """
+    members, bars = [], []
+    for label in np.unique(labels):
+        own = signatures(photo_features[labels == label])
+        own = own[:: math.ceil(len(own) / MAX_MEMBERS)]
+        typical = np.median((own @ own.T - 2 * np.eye(len(own))).max(1))
+        members.append(own)
+        # Frames of one video are all alike, and would set the bar too high for any other photo.
+        bars.append(np.full(len(own), np.clip(typical - SIMILARITY_ALLOWANCE, 0.3, 0.7)))
     return {
-        "members": members.astype(np.float16),
+        "members": np.vstack(members).astype(np.float16),
         "outsiders": np.empty((0, WIDTH), np.float16),
-        "least_similarity": np.array([least], np.float32),
+        "least_similarity": np.concatenate(bars).astype(np.float16),
     }
 
 
