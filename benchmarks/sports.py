@@ -1,6 +1,6 @@
 """Measures the figures of docs/sports.md on $DETECTRON2_DATASETS.
 
-python benchmarks/sports.py [PART ...]    accuracy; all parts take about 10 minutes on two cores
+python benchmarks/sports.py [PART ...]    accuracy; all parts take about 25 minutes of one core
 python benchmarks/sports.py speed         the two timings, in under 30 seconds
 """
 
