@@ -17,10 +17,12 @@ MODEL:
       CONV_DIM: 64
       NUM_CONVS: 2
     UNION:
+      FOREGROUND_FOCAL_LOSS: False
       ANCHOR_SIZES: [[100, 145, 210], [290, 400, 540]]
     SCORER:
       NAME: LearnedScorer
-      WIDTH: 128
+      WIDTH: 128  # Of the instance actions, which only the papers' scorers have.
+      DROPOUT: 0.2
 INPUT:
   MIN_SIZE_TRAIN: (512,)
   MAX_SIZE_TRAIN: 896
@@ -31,7 +33,8 @@ TEST:
 DATALOADER:
   NUM_WORKERS: 0
 SOLVER:  # Adam
-  BASE_LR: 0.001
+  BASE_LR: 0.003
+  WEIGHT_DECAY: 0.05
   IMS_PER_BATCH: 8
   REFERENCE_WORLD_SIZE: 1
   LR_SCHEDULER_NAME: WarmupCosineLR
@@ -39,4 +42,5 @@ SOLVER:  # Adam
   MAX_ITER: 1000
   CHECKPOINT_PERIOD: 250
 SEED: 0
+VIS_PERIOD: 250
 VERSION: 2

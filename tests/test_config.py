@@ -4,7 +4,9 @@ from uniondet_d2 import UserError, get_config
 from uniondet_d2.config import CONFIG_DIR
 
 
-@pytest.mark.parametrize("path", sorted(CONFIG_DIR.glob("*/*.yaml")), ids=lambda path: f"{path.parent.name}/{path.stem}")
+@pytest.mark.parametrize(
+    "path", sorted(CONFIG_DIR.glob("*/*.yaml")), ids=lambda path: f"{path.parent.name}/{path.stem}"
+)
 def test_shipped_configs_load_by_name(path):
     assert get_config(f"{path.parent.name}/{path.stem}").MODEL.META_ARCHITECTURE == "UnionDet"
 

@@ -7,6 +7,7 @@ It stands beside `uniondet_d2` because importing that package loads torch and de
 
 import argparse
 import importlib
+import os
 import sys
 from collections.abc import Callable, Sequence
 
@@ -33,6 +34,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             command.add_arguments(command_parser)
             command_parser.set_defaults(run=command.run)
     args = parser.parse_args(words)
+    os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")  # It warns of harmless details in the hub's files.
     return report_errors(lambda: args.run(args))
 
 

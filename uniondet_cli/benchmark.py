@@ -11,7 +11,9 @@ SUITES = ("paper", "shipped", "points", "folder", "training")
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("photos", nargs="*", type=Path, metavar="PHOTOS", help="default: the bundled demo photos")
-    parser.add_argument("--only", nargs="+", choices=SUITES, default=["paper", "shipped"], help="default: paper shipped")
+    parser.add_argument(
+        "--only", nargs="+", choices=SUITES, default=["paper", "shipped"], help="default: paper shipped"
+    )
     parser.add_argument("--runs", type=int, default=10, help="photos or steps to time (default: %(default)s)")
     parser.add_argument("--int8", action="store_true", help="also export the models to int8 ONNX and time those")
     parser.add_argument("--onnx", type=Path, metavar="FILE", help="also time this export beside the shipped model")
@@ -40,4 +42,6 @@ def run(args: argparse.Namespace) -> None:
             timings += rows
     if args.json:
         with atomic_path(args.json) as partial:
-            partial.write_text(json.dumps({"hardware": benchmark.hardware, "timings": [*map(asdict, timings)]}, indent=1))
+            partial.write_text(
+                json.dumps({"hardware": benchmark.hardware, "timings": [*map(asdict, timings)]}, indent=1)
+            )

@@ -23,11 +23,9 @@ DEFAULT_CONFIG = "V-COCO/uniondet_detr_R_50.yaml"
 
 def add_uniondet_config(cfg: CfgNode) -> None:
     """Add this project's keys to a detectron2 config, with the paper's values."""
-    PathManager.set_logging(False)  # Its telemetry prints a traceback on first use.
-
     cfg.DATASETS.LAYOUT = ()  # Labels, with or without photos, on which the layout prior is fitted first.
-    cfg.DATASETS.HUMAN_SHARE = 0.5  # The least share of training samples that have human labels.
-    cfg.SOLVER.LAYOUT_STEPS = 3000
+    cfg.DATASETS.HUMAN_SHARE = 0.3  # The least share of training samples that have human labels.
+    cfg.SOLVER.LAYOUT_STEPS = 2500
 
     c = cfg.MODEL.UNIONDET = CfgNode()
     c.VOCABULARY = ""  # A data set's name. Empty: the weights' own, and in training that of DATASETS.TRAIN.
@@ -92,7 +90,7 @@ def add_uniondet_config(cfg: CfgNode) -> None:
     c.SCORER.NAME = "UnionScorer"
     c.SCORER.WIDTH = 512
     c.SCORER.DROPOUT = 0.0
-    c.SCORER.TEMPERATURE = 2.0  # Softens model labels of actions.
+    c.SCORER.TEMPERATURE = 3.0  # Softens model labels of actions.
 
 
 def get_config(
@@ -198,3 +196,4 @@ class _PackageHandler(PathHandler):
 
 
 PathManager.register_handler(_PackageHandler(), allow_override=True)
+PathManager.set_logging(False)  # iopath's telemetry, which would print a traceback on first use.

@@ -1,7 +1,8 @@
 _BASE_: ../Base-UnionDet-DETR.yaml
 MODEL:
+  WEIGHTS: uniondet://weights/vcoco_detr_R_50.pth
   UNIONDET:
-    OBJECTS_PER_ROLE: 3
+    SCORE_THRESH: 0.6
 DATASETS:
   TRAIN: ("vcoco_minitrain",)
   TEST: ("vcoco_minival",)

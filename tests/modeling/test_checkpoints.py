@@ -71,9 +71,15 @@ def test_fine_tuning_keeps_what_matches_by_name(state, tmp_path):
     model = UnionDet(tiny_config(), vocabulary)
     fresh = model.network.scorer.instance_actions.as_subject.weight.clone()
     HoiCheckpointer(model).load(saved(tmp_path, {"model": state}))
-    now, subjects, roles = model.state_dict(), "network.scorer.instance_actions.as_subject.weight", "network.head.roles.weight"
+    now, subjects, roles = (
+        model.state_dict(),
+        "network.scorer.instance_actions.as_subject.weight",
+        "network.head.roles.weight",
+    )
     assert torch.equal(now[subjects], torch.stack([fresh[0], state[subjects][VCOCO_VOCABULARY.action_index("ride")]]))
-    assert torch.equal(now[roles].view(6, 2, -1)[:, 1], state[roles].view(6, 25, -1)[:, VCOCO_VOCABULARY.role_index("ride")])
+    assert torch.equal(
+        now[roles].view(6, 2, -1)[:, 1], state[roles].view(6, 25, -1)[:, VCOCO_VOCABULARY.role_index("ride")]
+    )
 
 
 def test_reordered_actions_of_equal_count_are_not_mixed_up(state):

@@ -59,5 +59,7 @@ def test_classes_carry_over_by_name_and_new_ones_need_fine_tuning(stock, tmp_pat
         HoiCheckpointer(build_model(tiny_config(DATASETS__TRAIN=labels))).load(stock[1])
     model = build_model(tiny_config(DATASETS__TRAIN=labels, MODEL__UNIONDET__DETECTOR__FREEZE=False))
     HoiCheckpointer(model).load(stock[1])
-    ours, theirs = (net.head.cls_score.weight.unflatten(0, (9, -1)) for net in (model.network.detector.retinanet, stock[0].model))
+    ours, theirs = (
+        net.head.cls_score.weight.unflatten(0, (9, -1)) for net in (model.network.detector.retinanet, stock[0].model)
+    )
     assert torch.equal(ours[:, [0, 2]], theirs[:, [0, 33]])  # COCO's person and kite.

@@ -46,15 +46,23 @@ def test_winograd_equals_direct_convolution(size, relu):
     torch.manual_seed(0)
     images, weight, bias = torch.randn(2, 5, *size), torch.randn(3, 5, 3, 3), torch.randn(3)
     expected = F.conv2d(images, weight, bias, padding=1)
-    torch.testing.assert_close(WinogradConv(weight, bias, relu)(images), expected.relu() if relu else expected, atol=3e-4, rtol=0)
+    torch.testing.assert_close(
+        WinogradConv(weight, bias, relu)(images), expected.relu() if relu else expected, atol=3e-4, rtol=0
+    )
 
 
 @pytest.mark.parametrize("suppress", [suppress_greedily, suppress_by_matrix])
 def test_nms_equals_torchvision(suppress):
     torch.manual_seed(0)
-    boxes, scores, classes = torch.rand(3, 300, 2, 2).cumsum(2).flatten(2), torch.rand(3, 300), torch.randint(3, (3, 300))
+    boxes, scores, classes = (
+        torch.rand(3, 300, 2, 2).cumsum(2).flatten(2),
+        torch.rand(3, 300),
+        torch.randint(3, (3, 300)),
+    )
     for photo, survivors in enumerate(suppress(boxes, scores, classes, 0.5)):
-        assert set(survivors.nonzero()[:, 0].tolist()) == set(batched_nms(boxes[photo], scores[photo], classes[photo], 0.5).tolist())
+        assert set(survivors.nonzero()[:, 0].tolist()) == set(
+            batched_nms(boxes[photo], scores[photo], classes[photo], 0.5).tolist()
+        )
 
 
 @pytest.mark.parametrize("variant", VARIANTS)

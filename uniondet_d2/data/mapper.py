@@ -94,6 +94,8 @@ class HoiMapper:
             self.augmentations(view)
         height, width = view.image.shape[:2]
         rows, columns = self.sizes[np.random.randint(len(self.sizes))](height, width)
-        image = resize_image(torch.from_numpy(np.ascontiguousarray(view.image)).permute(2, 0, 1), (rows, columns))
+        # A flip is a reversed view, which NumPy copies many times faster a colour at a time.
+        pixels = view.image if view.image.flags.c_contiguous else np.dstack(np.moveaxis(view.image, 2, 0))
+        image = resize_image(torch.from_numpy(pixels).permute(2, 0, 1), (rows, columns))
         boxes = view.boxes.clip(0, [width, height] * 2) * ([columns / width, rows / height] * 2)
         return {"image": image, "truth": GroundTruth.from_record(keep_boxes(record, boxes), self.vocabulary)}

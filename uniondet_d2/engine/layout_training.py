@@ -19,8 +19,8 @@ BOXES = 6
 """The true boxes kept per person: the person, the person's objects, then the nearest others."""
 DISTRACTORS = 8
 BATCH = 128
-DROPOUT = 0.15
-WEIGHT_DECAY = 0.2
+DROPOUT = 0.3
+WEIGHT_DECAY = 0.3
 PERSON_PIXELS = 200
 
 

@@ -57,7 +57,7 @@ class Layout(NamedTuple):
 
 
 class LayoutPrior(nn.Module):
-    def __init__(self, vocabulary: Vocabulary, width: int = 128) -> None:
+    def __init__(self, vocabulary: Vocabulary, width: int = 256) -> None:
         super().__init__()
         self.person, self.width = vocabulary.person, width
         self.class_codes = by_name(nn.Embedding(len(vocabulary.objects), width), "objects")

@@ -150,7 +150,8 @@ class UnionDet(nn.Module):
     def load_state_dict(self, state_dict: Mapping[str, Tensor], strict: bool = True, assign: bool = False) -> Any:
         """Also takes a plain detector's weights. A misfit is an error even for detectron2's lenient checkpointer."""
         fitted, missing = fit_state(self, state_dict)
-        super().load_state_dict(fitted, strict=False, assign=assign)
+        # Nothing may be absent: detectron2's frozen norms reset their statistics when a state lacks them.
+        super().load_state_dict(self.network.state_dict(prefix="network.") | fitted, assign=assign)
         self._runtime, self._has_trained_heads = None, not missing
         return _IncompatibleKeys(missing, [])
 

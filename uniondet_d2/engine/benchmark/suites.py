@@ -124,7 +124,7 @@ class Benchmark:
             raise UserError("timing the training needs --dataset")
         cfg, stock = (config.clone() for config in self._paper_configs)
         for config in (cfg, stock):
-            config.DATASETS.TRAIN, config.DATASETS.TEST, config.OUTPUT_DIR = (self.dataset,), (), str(self.scratch)
+            config.DATASETS.TEST, config.OUTPUT_DIR = (), str(self.scratch)
         with contextlib.redirect_stdout(io.StringIO()), EventStorage():  # DefaultTrainer logs the whole model.
             trainers = {"Paper model, training step": Trainer(cfg)}
             trainers = {"Stock RetinaNet, training step": DefaultTrainer(stock), **trainers}
@@ -137,7 +137,10 @@ class Benchmark:
     def _paper_configs(self) -> tuple[CfgNode, CfgNode]:
         """Ours and the stock one, with the same random detector."""
         cfg = get_config(PAPER_CONFIG, [*self.overrides, "MODEL.WEIGHTS", ""])
+        if self.dataset is not None:
+            cfg.DATASETS.TRAIN = (self.dataset,)
         model, stock = lifelike_model(cfg, self.photos[0]), stock_config(cfg)
+        stock.MODEL.RETINANET.NUM_CLASSES = len(model.vocabulary.objects)
         for config, part, name in ((cfg, model, "ours.pth"), (stock, model.network.detector.retinanet, "stock.pth")):
             config.MODEL.WEIGHTS = str(self.scratch / name)
             torch.save({"model": part.state_dict()}, config.MODEL.WEIGHTS)

@@ -47,21 +47,28 @@ class Examples(NamedTuple):
 
 
 class ZeroShotJudge:
-    """Needs no labels. Its few weights are shared by all actions, and come from a logistic fit on V-COCO."""
+    """Needs no labels. Its few weights are shared by all actions, so its scores rank better than they calibrate.
 
-    PAIR_WEIGHTS = (0.3, 0.2, -1.0, 1.0, -1.0)
-    """For the pair's margin, the action's margin, the separation, the log of the object's score, and 1."""
-    ACTION_WEIGHTS = (0.3, -1.0)
+    They began as a logistic fit on V-COCO, whose objects all touch the person. Most of the weight on
+    distance was then moved to being farther than someone else, or nobody would ever fly a kite.
+    """
+
+    PAIR_WEIGHTS = (0.5, 0.12, -0.3, -2.5, 2.5, -0.6)
+    """For the pair's and the person's margin, the separation, its excess over the nearest person's, the
+    log of the object's score, and 1."""
+    ACTION_WEIGHTS = (0.3, -2.52)
     """For the action's margin, and 1."""
 
     def __init__(self, vocabulary: Vocabulary) -> None:
         self._vocabulary, self._compatibility = vocabulary, Compatibility(vocabulary)
 
     def pair_cues(self, seen: Observation) -> Tensor:
+        apart = separation(seen.detections, seen.people, self._vocabulary.person)[:, 0, :, None]
         cues = torch.broadcast_tensors(
             seen.pair_margins,
-            seen.action_margins[:, None, self._vocabulary.role_actions],
-            separation(seen.detections, seen.people, self._vocabulary.person)[:, 0, :, None],
+            seen.person_margins,
+            apart,
+            apart - apart.amin(0),
             seen.detections.scores.clamp(min=1e-3).log()[..., None],
             torch.ones(()),
         )
@@ -89,12 +96,11 @@ class ProbeJudge(nn.Module):
         self.prior, self.role_actions, actions = prior, vocabulary.role_actions, len(vocabulary.actions)
         self.refiner = RoleRefiner(vocabulary, prior.width)
         self.refiner.choice.load_state_dict(prior.choice.state_dict())
-        self.margin_weights = nn.Parameter(torch.zeros(2))
         self.to_actions = F.one_hot(torch.tensor(self.role_actions), actions).float()
         self.mean_looks = self.mean_margins = self.mean_pair_margins = torch.zeros(())
         self.probe = nn.Parameter(torch.zeros(looks_size, actions))
         # The weights of the prior, the two margins and 1: shared by all actions, and each action's departure.
-        self.shared = nn.Parameter(torch.tensor([0.8, 0.3, 0.0, 0.0]))
+        self.shared = nn.Parameter(torch.tensor([0.9, 0.3, 0.0, -1.0]))
         self.departures = nn.Parameter(torch.zeros(actions, 4))
 
     @torch.enable_grad()
@@ -110,8 +116,9 @@ class ProbeJudge(nn.Module):
         return (seen.pair_margins - self.mean_pair_margins) * seen.asked
 
     def _choices(self, seen: Observation, layout: Layout) -> Tensor:
-        evidence = self.margin_weights[0] * self._pair_margins(seen) + self.margin_weights[1] * seen.asked
-        return self.refiner(layout, seen.detections, seen.people, evidence=evidence[:, None])
+        """The mean of the prior's and the refiner's log-odds, which errs less than either."""
+        plain = self.prior.choice(layout.role_logits, seen.detections, seen.people)
+        return (plain + self.refiner(layout, seen.detections, seen.people)) / 2
 
     def _action_cues(self, seen: Observation, layout: Layout, choices: Tensor) -> Tensor:
         backing = (choices[:, 0, :-1].sigmoid() * self._pair_margins(seen)).sum(1) @ self.to_actions
@@ -122,12 +129,12 @@ class ProbeJudge(nn.Module):
         return (cues * (self.shared + self.departures)).sum(-1) + (seen.looks - self.mean_looks) @ self.probe
 
     def _fit_choices(self, examples: Examples, layout: Layout) -> None:
-        optimizer = torch.optim.AdamW([*self.refiner.parameters(), self.margin_weights], 1e-2, weight_decay=0.1)
+        optimizer = torch.optim.AdamW(self.refiner.parameters(), 1e-2, weight_decay=0.1)
         schedule = torch.optim.lr_scheduler.LinearLR(optimizer, 1.0, 0.0, self.REFINER_STEPS)
         for _ in range(self.REFINER_STEPS):
             rows = torch.randint(len(examples.actions), (32,))
             batch = select(examples, rows)
-            choices = self._choices(batch.seen, select(layout, rows))
+            choices = self.refiner(select(layout, rows), batch.seen.detections, batch.seen.people)
             optimizer.zero_grad()
             choice_loss(choices, batch.roles, batch.actions[:, None, self.role_actions]).mean().backward()
             optimizer.step()

@@ -1,5 +1,6 @@
 """What the frozen detector and SigLIP see in one photo."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import torch
@@ -30,7 +31,8 @@ class Observation(NamedTuple):
     looks: Tensor  # (P, D): SigLIP's embedding of the person
     action_margins: Tensor  # (P, A): SigLIP's logit for the action, less that for any person
     pair_margins: Tensor  # (P, N, R): that for acting on the object, less that for being near it
-    asked: Tensor  # (P, N, R): where there is a pair margin
+    person_margins: Tensor  # (P, N, R): that for acting on the object, less that for any person, on the person's crop
+    asked: Tensor  # (P, N, R): where there are these two margins
 
 
 def separation(detections: Detections, people: Tensor, person: int) -> Tensor:
@@ -58,7 +60,7 @@ class Observer:
         crops = [context_box(boxes[person], height, width) for person in people]
         looks = self._siglip.crops(image, crops)
         asked = self._worth_asking(detections, people[:, None])
-        margins = torch.zeros(asked.shape)
+        pair_margins, person_margins = torch.zeros(2, *asked.shape)
         for row, target in asked.any(-1).nonzero().tolist():
             view = looks[row]
             if inclusion(boxes[target], torch.tensor(crops[row])) < 0.5:  # The person's crop does not show it.
@@ -66,9 +68,11 @@ class Observer:
                 view = self._siglip.crops(image, [context_box(union, height, width)])[0]
             roles = asked[row, target].nonzero()[:, 0].tolist()
             name = self._vocabulary.objects[found.classes[0, target]]
-            directions = self._directions([(self._vocabulary.roles[role].action, name) for role in roles])
-            margins[row, target, roles] = directions @ view
-        return Observation(detections, people[:, None], looks, looks @ self._action_directions.T, margins, asked)
+            facts = [(self._vocabulary.roles[role].action, name) for role in roles]
+            pair_margins[row, target, roles] = self._directions(facts, foil=name) @ view
+            person_margins[row, target, roles] = self._directions(facts) @ looks[row]
+        margins = looks @ self._action_directions.T, pair_margins, person_margins
+        return Observation(detections, people[:, None], looks, *margins, asked)
 
     def _detect(self, image: Tensor) -> Detections:
         model, (height, width) = self._model, image.shape[1:]
@@ -91,7 +95,10 @@ class Observer:
         best = plausibility.amax(-1, keepdim=True)
         return (plausibility > MIN_PLAUSIBILITY) & (best >= best.topk(MAX_OBJECTS, dim=1).values[:, -1:])
 
-    def _directions(self, facts: list[tuple[str, str | None]]) -> Tensor:
-        """For each action and object, the vector whose product with a crop is its margin over the neutral foil."""
+    def _directions(self, facts: Sequence[tuple[str, str | None]], foil: str | None = None) -> Tensor:
+        """For each action and object, the vector whose product with a crop is its margin over an idle person.
+
+        With `foil`, that person is near such an object.
+        """
         acting = self._siglip.sentences([prompts(action, target) for action, target in facts])
-        return self._siglip.scale * (acting - self._siglip.sentences([prompts(None, target) for _, target in facts]))
+        return self._siglip.scale * (acting - self._siglip.sentences([prompts(None, foil)]))

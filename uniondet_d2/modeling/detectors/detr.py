@@ -18,13 +18,11 @@ from ...structures.coco import COCO_IDS
 from ...structures.tensors import Detections, pool_boxes, take
 from ..nms import padded_nms
 from .base import DETECTOR_REGISTRY, Features, InstanceDetector, clip_boxes
-from .detr_network import WIDTH, load_detr
+from .detr_network import RES5_WIDTH, WIDTH, load_detr
 
 
-class _CoarseMap(Backbone):
-    """Hands the FPN the encoder's memory: the ResNet's last stage, projected and set in context."""
-
-    _out_features = ("memory",)
+class _Memory(Backbone):
+    """Hands the FPN the encoder's output. The ResNet's last stage scores the same, at eight times the width."""
 
     def forward(self, features: Features) -> Features:
         return {"memory": features["memory"].float()}
@@ -36,7 +34,7 @@ class _CoarseMap(Backbone):
 @DETECTOR_REGISTRY.register()
 class DetrDetector(InstanceDetector):
     size_divisibility = 32
-    feature_size = WIDTH + 2048
+    feature_size = WIDTH + RES5_WIDTH
     frozen = True
     pretrained_prefixes = ("detr.", "query_heads.")
     heavy_modules = ("detr",)
@@ -60,7 +58,7 @@ class DetrDetector(InstanceDetector):
                 "train new classes with Custom/uniondet_R_50_FPN.yaml"
             )
         self.detr, self.query_heads = load_detr(weights_file)
-        self.fpn = FPN(_CoarseMap(), ["memory"], fpn_channels, top_block=LastLevelMaxPool()) if fpn_channels else None
+        self.fpn = FPN(_Memory(), ["memory"], fpn_channels, top_block=LastLevelMaxPool()) if fpn_channels else None
         self.score_thresh, self.nms_thresh, self.max_detections = score_thresh, nms_thresh, max_detections
         constants = {
             "coco_ids": torch.tensor([ids[key] for key in vocabulary.keys["objects"]]),
@@ -110,6 +108,6 @@ class DetrDetector(InstanceDetector):
         scores, kept = padded_nms(boxes, scores, classes, self.nms_thresh, self.max_detections)
         boxes = take(boxes, kept)
         # The root evens out the ResNet's heavy-tailed activations.
-        parts = [take(queries, kept), pool_boxes(features["res5"], 32, boxes).sqrt()]
-        described = torch.cat([F.layer_norm(part, part.shape[-1:]) for part in parts], dim=-1)
+        looks = F.layer_norm(pool_boxes(features["res5"], 32, boxes).sqrt(), (RES5_WIDTH,))
+        described = torch.cat([F.layer_norm(take(queries, kept), (WIDTH,)), looks], dim=-1)
         return Detections(boxes, scores, take(classes, kept), described)

@@ -15,6 +15,7 @@ from torch.nn import functional as F
 
 from ...errors import UserError, first_few
 
+RES5_WIDTH = 2048
 WIDTH = 256
 HEADS = 8
 
@@ -69,7 +70,7 @@ class DetrNetwork(nn.Module):
         super().__init__()
         stages = ResNet.make_default_stages(50, norm="FrozenBN", stride_in_1x1=False)
         self.resnet = ResNet(BasicStem(norm="FrozenBN"), stages, out_features=["res5"])
-        self.input_projection = nn.Conv2d(2048, WIDTH, 1)
+        self.input_projection = nn.Conv2d(RES5_WIDTH, WIDTH, 1)
         self.query_position_embeddings = nn.Embedding(100, WIDTH)
         self.encoder = nn.ModuleList(TransformerLayer(decoder=False) for _ in range(6))
         self.decoder = nn.ModuleList(TransformerLayer(decoder=True) for _ in range(6))

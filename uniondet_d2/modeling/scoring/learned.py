@@ -96,6 +96,7 @@ class LearnedScorer(PairScorer):
         super().__init__()
         self.person, self.temperature = vocabulary.person, temperature
         self.prior, self.union, self.person_check = LayoutPrior(vocabulary), union, PersonCheck(vocabulary.person)
+        self.prior.choice.requires_grad_(False)  # The refiner has its own.
         self.refiner = RoleRefiner(vocabulary, self.prior.width)
         self.dropout = nn.Dropout(dropout)
         self.subject = zeroed(nn.Linear(feature_size, 2 * WIDTH, bias=False))
