@@ -19,11 +19,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--onnx", type=Path, metavar="FILE", help="also time this export beside the shipped model")
     parser.add_argument("--dataset", help="what the training suite trains on")
     parser.add_argument("--json", type=Path, metavar="OUT", help="write the figures here too")
+    parser.add_argument("--overwrite", action="store_true", help="replace an existing OUT")
     parser.add_argument("--opts", nargs=argparse.REMAINDER, default=[], metavar="KEY VALUE", help="config overrides")
 
 
 def run(args: argparse.Namespace) -> None:
     from uniondet_d2 import UserError
+    from uniondet_d2.data.outputs import require_free
     from uniondet_d2.data.photos import find_photos
     from uniondet_d2.engine.benchmark.suites import DEMO_PHOTOS, Benchmark
     from uniondet_d2.engine.benchmark.timing import format_timings
@@ -31,6 +33,7 @@ def run(args: argparse.Namespace) -> None:
 
     if args.runs < 1:
         raise UserError("--runs must be at least 1")
+    require_free([args.json] if args.json else [], args.photos, overwrite=args.overwrite)
     timings = []
     with tempfile.TemporaryDirectory() as scratch:
         photos = find_photos(args.photos or [DEMO_PHOTOS])

@@ -15,6 +15,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from uniondet_d2 import UserError, get_config
+    from uniondet_d2.data.outputs import require_free
     from uniondet_d2.data.photos import find_photos
     from uniondet_d2.engine.export import export_onnx
     from uniondet_d2.engine.loading import load_model
@@ -22,8 +23,7 @@ def run(args: argparse.Namespace) -> None:
     cfg = get_config(args.config, [*args.opts, *(["MODEL.WEIGHTS", args.weights] if args.weights else [])])
     if args.output.suffix.lower() != ".onnx" or cfg.MODEL.WEIGHTS.lower().endswith(".onnx"):
         raise UserError("export reads a checkpoint and writes a file whose name ends in .onnx")
-    if args.output.exists() and not args.overwrite:
-        raise UserError(f"{args.output} exists; choose another output, or pass --overwrite")
+    require_free([args.output], overwrite=args.overwrite)
     photos = find_photos([args.int8]) if args.int8 else []
     export_onnx(load_model(cfg), args.output, photos)
     print(f"Wrote {args.output}")

@@ -45,8 +45,8 @@ def run(args: argparse.Namespace) -> None:
 
 def _train(args: argparse.Namespace) -> None:
     """learn your own sports"""
+    from uniondet_d2.data.outputs import require_free
     from uniondet_d2.sports import train
-    from uniondet_d2.sports.outputs import require_free
 
     require_free([args.output], [args.folder], overwrite=args.overwrite)
     model = train(
@@ -61,8 +61,9 @@ def _train(args: argparse.Namespace) -> None:
 
 def _evaluate(args: argparse.Namespace) -> None:
     """score a model on photos that it was not trained on"""
+    from uniondet_d2.data.outputs import require_free
     from uniondet_d2.sports import evaluate
-    from uniondet_d2.sports.outputs import require_free, unused_paths, write_json
+    from uniondet_d2.sports.outputs import unused_paths, write_json
 
     if args.json:
         figures, picture = args.json, args.json.parent / f"{args.json.stem}.confusion.png"
@@ -78,8 +79,9 @@ def _evaluate(args: argparse.Namespace) -> None:
 
 def _analyze(args: argparse.Namespace) -> None:
     """name a photo's sport, and draw its players' bodies, its objects and their interactions"""
+    from uniondet_d2.data.outputs import require_free
     from uniondet_d2.sports import SportsAnalyzer
-    from uniondet_d2.sports.outputs import require_free, unused_paths, write_json, write_picture
+    from uniondet_d2.sports.outputs import unused_paths, write_json, write_picture
     from uniondet_d2.sports.scene import MAX_PLAYERS
     from uniondet_d2.visualization.text import describe_interactions
 

@@ -19,5 +19,5 @@ def model_file(source: str, revision: str | None, name: str) -> str:
     except (OSError, ValueError) as error:
         raise UserError(
             f"{source} is not a folder, and its {name} could not be downloaded from huggingface.co "
-            f"({type(error).__name__}); check the name and the connection, or give a folder that holds the model"
+            f"({type(error).__name__}); check the name and the connection"
         ) from error

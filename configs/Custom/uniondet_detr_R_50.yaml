@@ -2,6 +2,6 @@
 _BASE_: ../Base-UnionDet-DETR.yaml
 MODEL:
   WEIGHTS: uniondet://weights/vcoco_detr_R_50.pth
-SOLVER:
-  MAX_ITER: 500
+DATALOADER:
+  REPEAT_THRESHOLD: 1.0  # A new action is often in few of the photos.
 OUTPUT_DIR: output/custom_uniondet_detr_R_50

@@ -46,9 +46,14 @@ def test_pairs_stay_on_their_pixels_through_random_crops(labels):
 
 
 def test_human_labels_keep_their_share():
-    records = [{}] * 2 + [{"model_labelled": True}] * 12
+    records = [{"interactions": []}] * 2 + [{"interactions": [], "model_labelled": True}] * 12
     assert repeat_factors(records, 0.25).tolist() == [2, 2] + [1] * 12
     assert torch.equal(repeat_factors(records[:2], 0.25), torch.ones(2))
+
+
+def test_photos_with_rare_roles_repeat():
+    records = [{"interactions": [{"role": role} for role in roles]} for roles in [[0, 1]] + [[1]] * 3 + [[-1]] * 12]
+    assert repeat_factors(records, 0.3, 1.0).tolist() == [4] + [2] * 3 + [1] * 12
 
 
 def test_missing_photos_stop_training_at_the_start(labels, tmp_path):

@@ -63,6 +63,19 @@ def test_a_photo_without_people_has_no_interactions(predictor, photo):
     assert output["instances"].image_size == photo.shape[:2]
 
 
+def test_bystanding_objects_get_no_triplet(predictor):
+    output = predictor(cv2.imread(str(ROOT / "demo/basketball.png")))
+    names, instances = predictor.model.vocabulary.objects, output["instances"]
+    seen = {names[index] for index in instances.pred_classes[instances.scores > 0.5]}
+    assert seen - {"person", "sports ball"}
+    assert {row.get("object") for row in output["interactions"].to_records()} <= {None, "person", "sports ball"}
+
+
+def test_a_fourth_channel_is_refused(predictor):
+    with pytest.raises(UserError, match="three channels"):
+        predictor(np.zeros((8, 8, 4), np.uint8))
+
+
 def test_the_readme_example(monkeypatch, capsys):
     monkeypatch.chdir(ROOT)
     exec(code_block("README.md", "python"), {})

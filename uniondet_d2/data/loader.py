@@ -1,6 +1,7 @@
 """The data loaders."""
 
-from collections import defaultdict
+import math
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from typing import Any
@@ -54,11 +55,18 @@ def _translate(records: list[Record], source: Vocabulary, target: Vocabulary, na
     ]
 
 
-def repeat_factors(records: Sequence[Record], human_share: float) -> torch.Tensor:
-    """How often each record occurs in an epoch, so that model labels do not drown the human ones."""
+def repeat_factors(records: Sequence[Record], human_share: float, rare_threshold: float = 0.0) -> torch.Tensor:
+    """How often each record occurs in an epoch, so that neither rare roles nor human labels drown.
+
+    A role in a share f of the photos repeats them sqrt(`rare_threshold` / f) times, as in LVIS.
+    """
+    roles = [{row["role"] for row in record["interactions"]} - {-1} for record in records]
+    counts = Counter(role for present in roles for role in present)
+    rarest = torch.tensor([min((counts[role] for role in present), default=math.inf) for present in roles])
+    factors = (rare_threshold * len(records) / rarest).sqrt().clamp(min=1)
     human = torch.tensor([not record.get("model_labelled") for record in records])
-    needed = human_share / max(1 - human_share, 1e-3) * float((~human).sum()) / max(1, int(human.sum()))
-    return torch.where(human, max(1.0, needed), 1.0)
+    needed = human_share / max(1 - human_share, 1e-3) * factors[~human].sum() / factors[human].sum().clamp(min=1)
+    return torch.where(human, factors * needed.clamp(min=1), factors)
 
 
 def build_train_loader(cfg: CfgNode, vocabulary: Vocabulary, mapper: HoiMapper | None = None) -> Iterable[list[Sample]]:
@@ -71,7 +79,8 @@ def build_train_loader(cfg: CfgNode, vocabulary: Vocabulary, mapper: HoiMapper |
     batch_size, spare = divmod(cfg.SOLVER.IMS_PER_BATCH, comm.get_world_size())
     if spare:
         raise UserError(f"SOLVER.IMS_PER_BATCH must be a multiple of the {comm.get_world_size()} workers")
-    sampler = RepeatFactorTrainingSampler(repeat_factors(records, cfg.DATASETS.HUMAN_SHARE))
+    factors = repeat_factors(records, cfg.DATASETS.HUMAN_SHARE, cfg.DATALOADER.REPEAT_THRESHOLD)
+    sampler = RepeatFactorTrainingSampler(factors)
     samples = _Samples(records, mapper or HoiMapper(cfg, vocabulary), sampler, cfg.DATALOADER.NUM_WORKERS)
     return _batches_by_size(samples, batch_size, cfg.MODEL.UNIONDET.SIZE_STEP)
 

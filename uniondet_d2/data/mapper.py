@@ -13,7 +13,7 @@ from ..structures import Vocabulary
 from ..structures.ground_truth import GroundTruth
 from ..structures.input_size import InputSize, resize_image
 from .photos import read_photo
-from .records import Record
+from .records import Annotation, Record
 
 
 def read_record_photo(record: Record) -> np.ndarray:
@@ -37,7 +37,8 @@ def keep_boxes(record: Record, boxes: np.ndarray) -> Record:
 
     A person whose object is gone keeps the action, and loses only that pair.
     """
-    annotations, places = [], {-1: -1}
+    annotations: list[Annotation] = []
+    places = {-1: -1}
     for index, (annotation, box) in enumerate(zip(record["annotations"], boxes.tolist(), strict=True)):
         if box[2] > box[0] and box[3] > box[1] and not annotation.get("iscrowd"):
             places[index] = len(annotations)

@@ -11,6 +11,7 @@ import onnx
 import onnxruntime
 import torch
 from onnxruntime import quantization
+from onnxruntime.quantization.quant_utils import add_pre_process_metadata
 from torch import Tensor, nn
 from torch.nn import functional as F
 
@@ -94,12 +95,15 @@ def _quantize(traced: Path, photos: Sequence[Path]) -> Path:
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC  # Folds the norms.
     options.optimized_model_filepath, options.log_severity_level = str(folded), 3
     onnxruntime.InferenceSession(traced, options, providers=["CPUExecutionProvider"])
+    model = onnx.load(folded)
+    add_pre_process_metadata(model)  # Or the quantiser asks for the folding that has just been done.
+    onnx.save(model, folded)
     quantization.quantize_static(
         folded,
         quantized,
         _Photos(photos),
         op_types_to_quantize=["Conv", *_BETWEEN_CONVOLUTIONS],
-        nodes_to_quantize=_convolutional_nodes(onnx.load(folded).graph),
+        nodes_to_quantize=_convolutional_nodes(model.graph),
         per_channel=True,
         reduce_range=True,  # Full-range weights overflow on CPUs without VNNI.
         activation_type=quantization.QuantType.QUInt8,
@@ -113,7 +117,8 @@ _BETWEEN_CONVOLUTIONS = ("Add", "Relu", "MaxPool")
 
 def _convolutional_nodes(graph: onnx.GraphProto) -> list[str]:
     """The convolutions and what lies only between them, so that maps stay in int8 throughout."""
-    names, maps = [], set()
+    names: list[str] = []
+    maps: set[str] = set()
     for node in graph.node:
         if node.op_type == "Conv" or (node.op_type in _BETWEEN_CONVOLUTIONS and maps.issuperset(node.input)):
             names.append(node.name)

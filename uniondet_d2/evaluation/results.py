@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 import orjson
-from tabulate import tabulate  # type: ignore[import-untyped]
+from tabulate import tabulate
 
 from ..data.dataset import HoiDataset
 from ..errors import UserError, first_few

@@ -110,6 +110,8 @@ class UnionDet(nn.Module):
     def _predict(self, batched_inputs: list[dict[str, Any]]) -> list[dict[str, Any]]:
         if not self._has_trained_heads:
             warnings.warn("UnionDet's interaction heads are untrained: its interactions mean nothing", stacklevel=1)
+        if odd := [tuple(entry["image"].shape) for entry in batched_inputs if entry["image"].shape[:-2] != (3,)]:
+            raise UserError(f"an image must have the three channels of BGR, but one is {odd[0]} (channels first)")
         detector, runtime = self.network.detector, self.runtime
         sizes = [(x.get("height", x["image"].shape[1]), x.get("width", x["image"].shape[2])) for x in batched_inputs]
         images = [

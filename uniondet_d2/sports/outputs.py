@@ -1,4 +1,4 @@
-"""Where the commands write: never over an input, and over earlier results only when told to."""
+"""Where and how the sports commands write."""
 
 import itertools
 import json
@@ -9,26 +9,9 @@ from typing import Any
 import cv2
 import numpy as np
 
-from ..data.photos import PHOTO_SUFFIXES, find_files
-from ..errors import UserError
 from ..files import atomic_path
 
 DEFAULT_FOLDER = Path("output", "sports")
-
-
-def require_free(outputs: Sequence[Path], inputs: Sequence[Path] = (), *, overwrite: bool = False) -> None:
-    """Called before the work starts. `inputs` are files, and folders of photos."""
-    for path in outputs:
-        if path.is_dir():
-            raise UserError(f"{path} is a folder; name a file")
-        if not (parent := next(folder for folder in path.absolute().parents if folder.exists())).is_dir():
-            raise UserError(f"{parent} is a file, so {path} cannot be written")
-        if not path.exists():
-            continue
-        if any(path.samefile(file) for source in inputs for file in find_files(source, PHOTO_SUFFIXES)):
-            raise UserError(f"{path} is an input and would be overwritten; choose another name")
-        if not overwrite:
-            raise UserError(f"would replace {path}; choose another output, or pass --overwrite")
 
 
 def unused_paths(stem: str, endings: Sequence[str]) -> list[Path]:

@@ -6,13 +6,13 @@ from pathlib import Path
 import numpy as np
 
 from ..data.builtin import datasets_root
+from ..data.outputs import require_free
 from ..data.photos import find_photos, read_photo
 from .body_head import SHIPPED_BODY_HEAD
 from .body_training import train_body_head
 from .classifier import SHIPPED_CLASSIFIER, SportClassifier
 from .datasets import public_split
 from .folders import split_examples
-from .outputs import require_free
 from .people import read_people
 from .scene import SceneReader
 from .training import describe, digest, fit_classifier, without_copies

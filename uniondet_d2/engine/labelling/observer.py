@@ -6,9 +6,11 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from ...data import VCOCO_VOCABULARY
 from ...modeling import UnionDet
 from ...modeling.layout_prior import GAP, LayoutPrior, pair_geometry
 from ...modeling.role_choice import Compatibility
+from ...structures import name_key
 from ...structures.box_pairs import area, enclosing, inclusion
 from ...structures.input_size import resize_image
 from ...structures.tensors import Detections
@@ -21,6 +23,8 @@ MIN_PERSON_SHARE = 0.02
 MAX_PEOPLE = 4
 MAX_OBJECTS = 3
 MIN_PLAUSIBILITY = 0.1
+RIVAL_ALLOWANCE = 1.5
+"""In logits. Actions can hold together, and the best rival may be the asked action itself."""
 
 
 class Observation(NamedTuple):
@@ -70,9 +74,17 @@ class Observer:
             name = self._vocabulary.objects[found.classes[0, target]]
             facts = [(self._vocabulary.roles[role].action, name) for role in roles]
             pair_margins[row, target, roles] = self._directions(facts, foil=name) @ view
+            if self._prior is None:
+                pair_margins[row, target, roles] -= self._rival_margin(name, view)
             person_margins[row, target, roles] = self._directions(facts) @ looks[row]
         margins = looks @ self._action_directions.T, pair_margins, person_margins
         return Observation(detections, people[:, None], looks, *margins, asked)
+
+    def _rival_margin(self, name: str, view: Tensor) -> Tensor:
+        """How clearly a common action fits the crop, for the asked ones to beat: or every rider would "feed" a horse."""
+        rivals = [role.action for role in VCOCO_VOCABULARY.roles if name_key(name) in map(name_key, role.objects)]
+        facts = [(action, name) for action in rivals] + [(None, name)]
+        return ((self._directions(facts, foil=name) @ view).max() - RIVAL_ALLOWANCE).clamp(min=0)
 
     def _detect(self, image: Tensor) -> Detections:
         model, (height, width) = self._model, image.shape[1:]
@@ -95,7 +107,7 @@ class Observer:
         best = plausibility.amax(-1, keepdim=True)
         return (plausibility > MIN_PLAUSIBILITY) & (best >= best.topk(MAX_OBJECTS, dim=1).values[:, -1:])
 
-    def _directions(self, facts: Sequence[tuple[str, str | None]], foil: str | None = None) -> Tensor:
+    def _directions(self, facts: Sequence[tuple[str | None, str | None]], foil: str | None = None) -> Tensor:
         """For each action and object, the vector whose product with a crop is its margin over an idle person.
 
         With `foil`, that person is near such an object.

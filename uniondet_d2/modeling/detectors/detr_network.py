@@ -25,7 +25,7 @@ def sine_positions(grid: Tensor) -> Tensor:
     ones = torch.ones_like(grid[0, 0], dtype=torch.float32)
     rows, columns = ones.cumsum(0), ones.cumsum(1)
     place = torch.stack([rows / (rows[-1:] + 1e-6), columns / (columns[:, -1:] + 1e-6)], dim=-1)
-    periods = 10000 ** (torch.arange(WIDTH // 4, device=grid.device) / (WIDTH // 4))
+    periods = (torch.arange(WIDTH // 4, device=grid.device) * (math.log(10000) / (WIDTH // 4))).exp()
     angles = 2 * math.pi * place[..., None] / periods
     return torch.stack([angles.sin(), angles.cos()], dim=-1).reshape(1, -1, WIDTH)
 

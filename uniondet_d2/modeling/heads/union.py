@@ -1,6 +1,7 @@
 """The Union Branch (section 3.2): a dense detector of the boxes around interacting pairs."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import torch
@@ -76,7 +77,9 @@ class UnionHead(InteractionHead):
         self.target = by_name(per_anchor(len(vocabulary.objects), PRIOR_LOGIT), "objects")
         self.target.requires_grad_(classify_target)
         self.positives = RunningCount()
-        self.focal = {"foreground_focal": foreground_focal, "alpha": focal_alpha, "gamma": focal_gamma}
+        self.action_loss = partial(
+            union_action_loss, foreground_focal=foreground_focal, alpha=focal_alpha, gamma=focal_gamma
+        )
         self.classify_target, self.smooth_l1_beta, self.loss_weight = classify_target, smooth_l1_beta, loss_weight
         self.score_thresh, self.nms_thresh, self.max_regions = score_thresh, nms_thresh, max_regions
 
@@ -144,7 +147,7 @@ class UnionHead(InteractionHead):
         rows = owners[photos, places]
         targets = self.transform.get_deltas(anchors[places], enclosing(people, objects)[photos, rows])
         losses = {
-            "loss_union_action": (union_action_loss(outputs.logits, labels, foreground, **self.focal) * counted).sum(),
+            "loss_union_action": (self.action_loss(outputs.logits, labels, foreground) * counted).sum(),
             "loss_union_box": union_box_loss(outputs.deltas[photos, places], targets, self.smooth_l1_beta),
         }
         if self.classify_target:
