@@ -16,7 +16,7 @@ from .winograd import WinogradConv
 
 PRECISIONS = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
 WINOGRAD_MIN_CHANNELS = 64
-WINOGRAD_MIN_CELLS = 200
+WINOGRAD_MIN_CELLS = 150
 """With fewer channels or cells the transforms cost more than they save."""
 
 
@@ -66,9 +66,9 @@ class FusedConv:
 
     def __call__(self, x: Tensor, residual: Tensor | None = None) -> Tensor:
         """`residual` is added before the ReLU, and is overwritten."""
-        x = x.to(self.weight.dtype).contiguous(memory_format=torch.channels_last)
         if self.suits_winograd and residual is None and x.shape[2] * x.shape[3] >= WINOGRAD_MIN_CELLS:
-            return self.winograd(x)
+            return self.winograd(x.float())
+        x = x.to(self.weight.dtype).contiguous(memory_format=torch.channels_last)
         if not self.uses_onednn:
             x = F.conv2d(x, self.weight, self.bias, self.stride, self.padding, self.dilation, self.groups)
             x = x if residual is None else x.add_(residual)

@@ -3,9 +3,9 @@
 It is the fastest way on a CPU without 16-bit arithmetic, and differs from direct convolution by rounding only.
 """
 
+import numpy as np
 import torch
 from torch import Tensor
-from torch.nn import functional as F
 
 _FILTER = [[6, 0, 0], [-4, -4, -4], [-4, 4, -4], [1, 2, 4], [1, -2, 4], [0, 0, 24]]  # over 24
 _INPUT = [
@@ -17,7 +17,7 @@ _INPUT = [
     [0, 4, 0, -5, 0, 1],
 ]
 _OUTPUT = [[1, 1, 1, 1, 1, 0], [0, 1, -1, 2, -2, 0], [0, 1, 1, 4, 4, 0], [0, 1, -1, 8, -8, 1]]
-_TILES_AT_ONCE = 256
+_TILES_AT_ONCE = 80
 """Few enough that a strip's transforms stay in the cache."""
 
 
@@ -27,7 +27,7 @@ def _both_axes(matrix: list[list[int]]) -> Tensor:
 
 
 class WinogradConv:
-    """Stride 1 and padding 1, in 32 bits; gives channels-last maps."""
+    """Stride 1 and padding 1, in 32 bits. The result is a channels-last view, cut from whole tiles."""
 
     def __init__(self, weight: Tensor, bias: Tensor, relu: bool) -> None:
         outputs, inputs = weight.shape[:2]
@@ -39,19 +39,30 @@ class WinogradConv:
     def __call__(self, images: Tensor) -> Tensor:
         batch, channels, height, width = images.shape
         rows, columns = -(-height // 4), -(-width // 4)
-        padded = F.pad(images.permute(0, 2, 3, 1), (0, 0, 1, 4 * columns - width + 1, 1, 4 * rows - height + 1))
-        tiles = padded.unfold(1, 6, 4).unfold(2, 6, 4).permute(0, 4, 5, 1, 2, 3)
-        result = images.new_empty(batch, rows, 4, columns, 4, len(self.bias))
+        padded = _buffer(batch, 4 * rows + 2, 4 * columns + 2, channels)
+        padded[:, 0] = padded[:, height + 1 :] = padded[:, :, 0] = padded[:, :, width + 1 :] = 0
+        padded[:, 1 : height + 1, 1 : width + 1] = images.permute(0, 2, 3, 1)
+        tiles = padded.unfold(1, 6, 4).unfold(2, 6, 4).permute(0, 1, 2, 4, 5, 3)
+        result = _buffer(batch, rows, 4, columns, 4, len(self.bias))
         strips = -(-rows * columns // _TILES_AT_ONCE)
         for source, target in zip(tiles, result, strict=True):
-            for strip, out in zip(source.chunk(strips, dim=2), target.chunk(strips), strict=True):
-                products = torch.bmm((self.to_tiles @ strip.reshape(36, -1)).view(36, -1, channels), self.filters)
+            for strip, out in zip(source.chunk(strips), target.chunk(strips), strict=True):
+                # One small product per tile stays in the cache, which makes it faster than one wide product.
+                spectra = _each(self.to_tiles, strip.reshape(-1, 36, channels))
+                products = torch.bmm(spectra.transpose(0, 1), self.filters)
                 products[7] += self.bias  # This product reaches all 16 outputs with a weight of 1.
-                blocks = (self.from_tiles @ products.view(36, -1)).view(4, 4, len(out), columns, -1)
-                blocks = blocks.permute(2, 0, 3, 1, 4)
+                blocks = _each(self.from_tiles, products.transpose(0, 1)).view(len(out), columns, 4, 4, -1)
                 if self.relu:
-                    torch.clamp(blocks, min=0, out=out)
+                    torch.clamp(blocks.transpose(1, 2), min=0, out=out)
                 else:
-                    out.copy_(blocks)
-        result = result.view(batch, 4 * rows, 4 * columns, -1)[:, :height, :width]
-        return result.contiguous().permute(0, 3, 1, 2)
+                    out.copy_(blocks.transpose(1, 2))
+        return result.view(batch, 4 * rows, 4 * columns, -1)[:, :height, :width].permute(0, 3, 1, 2)
+
+
+def _each(transform: Tensor, tiles: Tensor) -> Tensor:
+    return torch.bmm(transform.expand(len(tiles), -1, -1), tiles)
+
+
+def _buffer(*shape: int) -> Tensor:
+    """NumPy asks the system for huge pages, which spares a large map thousands of page faults."""
+    return torch.from_numpy(np.empty(shape, np.float32))
