@@ -20,9 +20,11 @@ env: $(READY)
 	@test -n "$(CONDA)" || { echo "error: this needs micromamba, mamba or conda. Get one from https://conda-forge.org/download/" >&2; exit 1; }
 	mkdir -p build
 	sed 's/=cpu\*/=$**/' environment.yml > build/environment.yml
-	rm -rf .venv
-	$(CONDA) env create --yes --quiet --prefix "$(CURDIR)/.venv" --file build/environment.yml
-	$(BIN)/pip install --quiet --no-deps --no-build-isolation --editable .
+	@test ! -e .venv || test -d .venv/conda-meta || { echo "error: .venv is not a conda environment; move it away" >&2; exit 1; }
+	rm -f .venv/ready-*
+	CONDA_ALWAYS_YES=true MAMBA_ALWAYS_YES=true $(CONDA) env $(if $(wildcard .venv/conda-meta),update,create) \
+		--quiet --prefix "$(CURDIR)/.venv" --file build/environment.yml
+	$(BIN)/pip install --quiet --root-user-action ignore --no-deps --no-build-isolation --editable .
 	touch $@
 
 # The shipped model, from the data that docs/model-card.md lists.

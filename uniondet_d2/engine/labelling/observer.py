@@ -81,7 +81,7 @@ class Observer:
         return Observation(detections, people[:, None], looks, *margins, asked)
 
     def _rival_margin(self, name: str, view: Tensor) -> Tensor:
-        """How clearly a common action fits the crop, for the asked ones to beat: or every rider would "feed" a horse."""
+        """How clearly a common action fits the crop. Asked ones must beat it, or a rider would "feed" the horse."""
         rivals = [role.action for role in VCOCO_VOCABULARY.roles if name_key(name) in map(name_key, role.objects)]
         facts = [(action, name) for action in rivals] + [(None, name)]
         return ((self._directions(facts, foil=name) @ view).max() - RIVAL_ALLOWANCE).clamp(min=0)
