@@ -1,7 +1,20 @@
+import logging
 import os
 from pathlib import Path
 
 import pytest
+from detectron2.utils.logger import setup_logger
+
+
+@pytest.fixture(autouse=True)
+def forget_loggers():
+    """Training sets up loggers for the whole process, on a stream that pytest closes after the test."""
+    yield
+    setup_logger.cache_clear()
+    for logger in map(logging.getLogger, ("detectron2", "fvcore", "uniondet_d2")):
+        logger.handlers.clear()
+        logger.setLevel(logging.NOTSET)
+        logger.propagate = True
 
 
 @pytest.fixture(scope="session")

@@ -1,4 +1,5 @@
 import pytest
+import yaml
 
 from uniondet_d2 import UserError, get_config
 from uniondet_d2.config import CONFIG_DIR
@@ -26,7 +27,7 @@ def test_a_users_file_may_extend_a_shipped_config(tmp_path):
 
 def test_a_dumped_config_loads_again(tmp_path):
     (tmp_path / "config.yaml").write_text(get_config().dump())
-    assert get_config(tmp_path / "config.yaml").dump() == get_config().dump()
+    assert yaml.safe_load(get_config(tmp_path / "config.yaml").dump()) == yaml.safe_load(get_config().dump())
 
 
 @pytest.mark.parametrize(

@@ -71,6 +71,13 @@ def test_bystanding_objects_get_no_triplet(predictor):
     assert {row.get("object") for row in output["interactions"].to_records()} <= {None, "person", "sports ball"}
 
 
+def test_bf16_finds_the_same_kick():
+    settings = ({"MODEL.UNIONDET.SHORT_EDGE": 256, "MODEL.UNIONDET.PRECISION": name} for name in ("bf16", "fp32"))
+    (half,), (full,) = (kicks(DefaultPredictor(get_config(None, each))(FOOTBALL)) for each in settings)
+    assert half["score"] == pytest.approx(full["score"], abs=0.03)
+    assert half["object_box"] == pytest.approx(full["object_box"], abs=1.5)
+
+
 def test_a_fourth_channel_is_refused(predictor):
     with pytest.raises(UserError, match="three channels"):
         predictor(np.zeros((8, 8, 4), np.uint8))
