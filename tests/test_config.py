@@ -44,7 +44,9 @@ def test_mistakes_get_one_line(name, overrides, message):
         get_config(name, overrides)
 
 
-@pytest.mark.parametrize("text", ["MODEL:\n  WEIGHT: x", "MODEL: [", "", "just words", "_BASE_: gone.yaml", "MODEL: 3"])
+@pytest.mark.parametrize(
+    "text", ["MODEL:\n  WEIGHT: x", "MODEL: [", "", "just words", "_BASE_: gone.yaml", "MODEL: 3", "OUTPUT_DIR:"]
+)
 def test_a_bad_file_is_named(tmp_path, text):
     (tmp_path / "bad.yaml").write_text(text)
     with pytest.raises(UserError, match=r"bad\.yaml"):

@@ -164,6 +164,8 @@ def _override(cfg: CfgNode, key: str, value: Any, where: str = "") -> None:
     if key not in current:
         guesses = difflib.get_close_matches(str(key).upper(), current, n=1)
         raise UserError(f"unknown config key {key}{where}" + (f"; did you mean {guesses[0]}?" if guesses else ""))
+    if value is None and current[key] is not None:
+        raise UserError(f"{key}{where} has no value; it takes one like {current[key]!r}")
     value = os.fspath(value) if isinstance(value, os.PathLike) else value
     if isinstance(current[key], str) and isinstance(value, str):
         value = repr(value)  # Or a folder named 2024 would become a number.
