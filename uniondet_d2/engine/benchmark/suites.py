@@ -90,11 +90,12 @@ class Benchmark:
     def points(self) -> list[Timing]:
         """Both heads with their papers' scoring on DETR, untrained: their work does not depend on the weights."""
         contenders = {}
+        untrained = ["MODEL.WEIGHTS", "", "MODEL.UNIONDET.VOCABULARY", "vcoco_train"]  # Its names need no files.
         for name, config in (
             ("Union head", "V-COCO/uniondet_detr_R_50_eq6"),
             ("Point head", "V-COCO/points_detr_R_50"),
         ):
-            contenders[f"{name} on DETR"] = DefaultPredictor(get_config(config, [*self.overrides, "MODEL.WEIGHTS", ""]))
+            contenders[f"{name} on DETR"] = DefaultPredictor(get_config(config, [*self.overrides, *untrained]))
         with warnings.catch_warnings(action="ignore"):
             timings = against_first(self._time(contenders))
         network = contenders["Point head on DETR"].model.network
