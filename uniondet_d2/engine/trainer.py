@@ -32,7 +32,7 @@ class Trainer(DefaultTrainer):
             raise UserError("DATASETS.TRAIN is empty: name a data set or a .json file")
         cfg = cfg.clone()
         cfg.defrost()
-        cfg.MODEL.UNIONDET.VOCABULARY = cfg.MODEL.UNIONDET.VOCABULARY or cfg.DATASETS.TRAIN[0]
+        cfg.MODEL.UNIONDET.VOCABULARY = _vocabulary_set(cfg)
         cfg = self.auto_scale_workers(cfg, comm.get_world_size())
         for name in cfg.DATASETS.TEST:  # Found now, not after hours of training.
             self.build_test_loader(cfg, name)
@@ -70,7 +70,7 @@ class Trainer(DefaultTrainer):
 
     @classmethod
     def build_train_loader(cls, cfg: CfgNode) -> Iterable[list[loader.Sample]]:
-        return loader.build_train_loader(cfg, get_vocabulary(cfg.MODEL.UNIONDET.VOCABULARY or cfg.DATASETS.TRAIN[0]))
+        return loader.build_train_loader(cfg, get_vocabulary(_vocabulary_set(cfg)))
 
     @classmethod
     def build_test_loader(cls, cfg: CfgNode, dataset_name: str) -> Iterable[list[loader.Sample]]:
@@ -151,7 +151,12 @@ class _Stop(BaseException):
     """Carries a one-line cause past detectron2's loop, which prints a traceback for any `Exception`."""
 
 
+def _vocabulary_set(cfg: CfgNode) -> str:
+    """The data set whose names the model learns."""
+    return cfg.MODEL.UNIONDET.VOCABULARY or cfg.DATASETS.TRAIN[0]
+
+
 def _layout_sets(cfg: CfgNode) -> list[str]:
     """DATASETS.LAYOUT, less the sets with other actions, as when a V-COCO config is given new data."""
-    keys = get_vocabulary(cfg.MODEL.UNIONDET.VOCABULARY or cfg.DATASETS.TRAIN[0]).keys
+    keys = get_vocabulary(_vocabulary_set(cfg)).keys
     return [name for name in cfg.DATASETS.LAYOUT if get_vocabulary(name).keys == keys]

@@ -17,6 +17,7 @@ from ...data.photos import find_photos, read_photo
 from ...errors import UserError
 from ...structures import Vocabulary
 from ..journal import Journal
+from ..sources import file_version
 from .actions import read_actions
 from .siglip import DEFAULT_TEACHER
 from .teacher import Teacher
@@ -82,5 +83,4 @@ def _choose_vocabulary(actions: Sequence[str], datasets: Sequence[str]) -> Vocab
 
 def _photo_key(path: Path) -> str:
     """Changes with the file, so that a resumed run labels an edited photo again."""
-    status = path.stat()
-    return f"{os.path.abspath(path)!a} {status.st_size} {status.st_mtime_ns}"
+    return f"{os.path.abspath(path)!a} {file_version(path)}"
