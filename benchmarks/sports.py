@@ -14,18 +14,18 @@ import numpy as np
 import torch
 from torchvision.ops import box_iou
 
+from tools.train_sports_weights import everyday_photos, shows_known_equipment
 from uniondet_d2.data.builtin import datasets_root
 from uniondet_d2.data.photos import read_photo
 from uniondet_d2.sports import SportClassifier, SportsAnalyzer, evaluate, fit_ellipses, train
-from uniondet_d2.sports.datasets import public_split
-from uniondet_d2.sports.ellipses import AIC_PENALTY, coverage, monomials
-from uniondet_d2.sports.evaluation import score_examples
-from uniondet_d2.sports.key_points import key_point_accuracy
-from uniondet_d2.sports.outline import pixel_centres
-from uniondet_d2.sports.people import read_people
-from uniondet_d2.sports.rebuild import everyday_photos, shows_known_equipment
+from uniondet_d2.sports.body.key_points import key_point_accuracy
+from uniondet_d2.sports.body.people import read_people
+from uniondet_d2.sports.naming.datasets import public_split
+from uniondet_d2.sports.naming.evaluation import score_examples
+from uniondet_d2.sports.naming.training import describe, fit_classifier
 from uniondet_d2.sports.scene import PERSON_THRESHOLD, RECIPES, SceneReader
-from uniondet_d2.sports.training import describe, fit_classifier
+from uniondet_d2.sports.shapes.ellipses import AIC_PENALTY, coverage, monomials
+from uniondet_d2.sports.shapes.outline import pixel_centres
 
 ROOT = datasets_root()
 

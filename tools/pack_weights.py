@@ -4,8 +4,8 @@ import sys
 
 import torch
 
-from uniondet_d2.files import atomic_path
 from uniondet_d2.modeling.checkpoints import read_checkpoint
+from uniondet_d2.outputs import atomic_path
 
 if __name__ == "__main__":
     source, target = sys.argv[1:]

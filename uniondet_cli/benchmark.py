@@ -25,18 +25,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from uniondet_d2 import UserError
-    from uniondet_d2.data.outputs import require_free
+    from uniondet_d2.benchmark.suites import DEMO_PHOTOS, Benchmark
+    from uniondet_d2.benchmark.timing import format_timings
     from uniondet_d2.data.photos import find_photos
-    from uniondet_d2.engine.benchmark.suites import DEMO_PHOTOS, Benchmark
-    from uniondet_d2.engine.benchmark.timing import format_timings
-    from uniondet_d2.files import atomic_path
+    from uniondet_d2.outputs import atomic_path, check_outputs
 
     if args.runs < 1:
         raise UserError("--runs must be at least 1")
-    require_free([args.json] if args.json else [], args.photos, overwrite=args.overwrite)
+    photos = find_photos(args.photos or [DEMO_PHOTOS])
+    check_outputs([args.json] if args.json else [], photos, overwrite=args.overwrite)
     timings = []
     with tempfile.TemporaryDirectory() as scratch:
-        photos = find_photos(args.photos or [DEMO_PHOTOS])
         benchmark = Benchmark(photos, Path(scratch), args.runs, args.int8, args.onnx, args.opts, args.dataset)
         print(benchmark.hardware)
         for suite in args.only:

@@ -39,19 +39,17 @@ def _draw_samples(dataset: "HoiDataset", count: int, folder: Path) -> None:
     """Draw the labels as training sees them."""
     from dataclasses import replace
 
-    import cv2
-
     from uniondet_d2.data.catalog import training_records
     from uniondet_d2.data.checks import varied_sample
     from uniondet_d2.data.photos import read_photo
     from uniondet_d2.errors import UserError
     from uniondet_d2.evaluation.triplets import Triplets
-    from uniondet_d2.files import atomic_path
+    from uniondet_d2.outputs import check_outputs, write_picture
     from uniondet_d2.visualization import draw_interactions
 
     records = training_records(replace(dataset, records=varied_sample(dataset.records, count)))
     targets = [folder / f"{n:02d}_{Path(record['file_name']).stem[:60]}.jpg" for n, record in enumerate(records, 1)]
-    dataset.require_apart(targets)
+    check_outputs(targets, dataset.input_files(), overwrite=True)
     drawn = 0
     for record, target in zip(records, targets, strict=True):
         try:
@@ -60,8 +58,7 @@ def _draw_samples(dataset: "HoiDataset", count: int, folder: Path) -> None:
             print(f"Not drawn: {error}")
             continue
         picture = draw_interactions(photo, Triplets.from_records([record]).to_labels(dataset.vocabulary))
-        with atomic_path(target) as partial:
-            cv2.imencode(".jpg", picture)[1].tofile(partial)
+        write_picture(target, picture)
         drawn += 1
     if drawn:
         print(f"Drew {drawn} of them in {folder}")

@@ -27,8 +27,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from uniondet_d2.config import get_config
-    from uniondet_d2.engine.workers import run_in_group
     from uniondet_d2.errors import UserError
+    from uniondet_d2.inference.workers import run_in_group
 
     if args.threshold is not None and not 0 <= args.threshold < float("inf"):
         raise UserError(f"--threshold must be 0 or more, not {args.threshold}")
@@ -46,7 +46,7 @@ def _detect(cfg: Any, args: argparse.Namespace) -> int:
     import cv2
     from PIL import Image
 
-    from uniondet_d2.engine.detect import detect
+    from uniondet_d2.inference.detect import detect
 
     # A broken or huge file gets our one line, without the decoders' own remarks.
     os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")

@@ -42,6 +42,7 @@ def run(args: argparse.Namespace) -> None:
     from uniondet_d2.evaluation import export_official, score_file
     from uniondet_d2.evaluation.protocols import choose_protocol
     from uniondet_d2.evaluation.scoring import export_files
+    from uniondet_d2.outputs import check_outputs
 
     dataset = load_dataset(args.dataset)
     protocol = choose_protocol(dataset, args.protocol)
@@ -49,7 +50,7 @@ def run(args: argparse.Namespace) -> None:
         raise UserError("the official programs score the whole split, so --export cannot go with --missing skip")
     outputs = [*filter(None, [args.json, args.report]), *(export_files(args.export, protocol) if args.export else [])]
     detection_files = args.detections.glob("detections*.mat") if args.detections.is_dir() else [args.detections]
-    dataset.require_apart(outputs, other_inputs=detection_files)
+    check_outputs(outputs, [*detection_files, *dataset.input_files()], overwrite=True)
     replaced = {path for path in outputs if path.exists()}
 
     results = score_file(

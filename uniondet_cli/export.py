@@ -15,15 +15,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from uniondet_d2 import UserError, get_config
-    from uniondet_d2.data.outputs import require_free
     from uniondet_d2.data.photos import find_photos
-    from uniondet_d2.engine.export import export_onnx
-    from uniondet_d2.engine.loading import load_model
+    from uniondet_d2.inference.loading import load_model
+    from uniondet_d2.outputs import check_outputs
+    from uniondet_d2.runtime.export import export_onnx
 
     cfg = get_config(args.config, [*args.opts, *(["MODEL.WEIGHTS", args.weights] if args.weights else [])])
     if args.output.suffix.lower() != ".onnx" or cfg.MODEL.WEIGHTS.lower().endswith(".onnx"):
         raise UserError("export reads a checkpoint and writes a file whose name ends in .onnx")
-    require_free([args.output], overwrite=args.overwrite)
+    check_outputs([args.output], overwrite=args.overwrite)
     photos = find_photos([args.int8]) if args.int8 else []
     export_onnx(load_model(cfg), args.output, photos)
     print(f"Wrote {args.output}")

@@ -20,7 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from uniondet_d2.engine.labelling.label import DEFAULT_TEACHER, label_photos
+    from uniondet_d2.labelling.label import DEFAULT_TEACHER, label_photos
 
     skipped = label_photos(
         args.photos,

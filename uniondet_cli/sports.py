@@ -1,10 +1,12 @@
 """`uniondet sports {train,evaluate,analyze}`."""
 
 import argparse
+from collections.abc import Iterator
 from pathlib import Path
 
 _FOLDER = "a folder per sport, with or without train/ and test/ inside"
 _MODEL = "a file from `uniondet sports train` (default: the shipped model)"
+_OUTPUT = Path("output", "sports")
 _RECIPES = ("default", "paper")
 
 
@@ -43,12 +45,20 @@ def run(args: argparse.Namespace) -> None:
     args.work(args)
 
 
+def _input_files(*paths: Path | None) -> Iterator[Path]:
+    """The files among `paths`, and the photos in the folders among them."""
+    from uniondet_d2.data.photos import PHOTO_SUFFIXES, find_files
+
+    for path in filter(None, paths):
+        yield from find_files(path, PHOTO_SUFFIXES)
+
+
 def _train(args: argparse.Namespace) -> None:
     """learn your own sports"""
-    from uniondet_d2.data.outputs import require_free
+    from uniondet_d2.outputs import check_outputs
     from uniondet_d2.sports import train
 
-    require_free([args.output], [args.folder], overwrite=args.overwrite)
+    check_outputs([args.output], _input_files(args.folder), overwrite=args.overwrite)
     model = train(
         args.folder, recipe=args.recipe, train_per_class=args.train_per_class, seed=args.seed, hold_out=not args.all
     )
@@ -61,15 +71,14 @@ def _train(args: argparse.Namespace) -> None:
 
 def _evaluate(args: argparse.Namespace) -> None:
     """score a model on photos that it was not trained on"""
-    from uniondet_d2.data.outputs import require_free
+    from uniondet_d2.outputs import check_outputs, unused_paths, write_json
     from uniondet_d2.sports import evaluate
-    from uniondet_d2.sports.outputs import unused_paths, write_json
 
     if args.json:
         figures, picture = args.json, args.json.parent / f"{args.json.stem}.confusion.png"
     else:
-        figures, picture = unused_paths(args.folder.resolve().name, [".json", ".confusion.png"])
-    require_free([figures, picture], [args.folder, *filter(None, [args.model])], overwrite=args.overwrite)
+        figures, picture = unused_paths(_OUTPUT / args.folder.resolve().name, [".json", ".confusion.png"])
+    check_outputs([figures, picture], _input_files(args.folder, args.model), overwrite=args.overwrite)
     result = evaluate(args.folder, args.model)
     print(result.format())
     result.save_picture(picture)
@@ -79,15 +88,14 @@ def _evaluate(args: argparse.Namespace) -> None:
 
 def _analyze(args: argparse.Namespace) -> None:
     """name a photo's sport, and draw its players' bodies, its objects and their interactions"""
-    from uniondet_d2.data.outputs import require_free
+    from uniondet_d2.outputs import check_outputs, unused_paths, write_json, write_picture
     from uniondet_d2.sports import SportsAnalyzer
-    from uniondet_d2.sports.outputs import unused_paths, write_json, write_picture
     from uniondet_d2.sports.scene import MAX_PLAYERS
     from uniondet_d2.visualization.text import describe_interactions
 
     name, ends = args.photo.stem, [".json", ".sheet.jpg"]
-    numbers, sheet = [args.output / (name + end) for end in ends] if args.output else unused_paths(name, ends)
-    require_free([numbers, sheet], [args.photo, *filter(None, [args.model])], overwrite=args.overwrite)
+    numbers, sheet = [args.output / (name + end) for end in ends] if args.output else unused_paths(_OUTPUT / name, ends)
+    check_outputs([numbers, sheet], _input_files(args.photo, args.model), overwrite=args.overwrite)
     max_players = MAX_PLAYERS if args.max_players is None else args.max_players
     analysis = SportsAnalyzer(args.model, recipe=args.recipe, max_players=max_players)(args.photo)
     print(f"sport: {analysis.headline}", f"players: {len(analysis.players)}", sep="\n")

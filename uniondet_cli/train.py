@@ -15,6 +15,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from uniondet_d2.engine.launch import run_training
+    from uniondet_d2.training.launch import run_training
 
     run_training(args)

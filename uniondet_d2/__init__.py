@@ -10,10 +10,10 @@ if find_spec("detectron2") is None:
 
 from .config import add_uniondet_config, get_config
 from .data import register_hoi_dataset
-from .engine.predictor import Predictor
 from .errors import UserError
+from .inference.predictor import Predictor
 from .modeling import UnionDet
-from .sports import datasets as _sports_datasets  # noqa: F401
+from .sports.naming import datasets as _sports_datasets  # noqa: F401
 from .structures import Interactions, Role, Vocabulary
 
 __all__ = [

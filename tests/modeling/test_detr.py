@@ -13,7 +13,7 @@ from torchvision.ops import box_iou
 from tests.docs import ROOT, code_block
 from uniondet_d2 import Role, UnionDet, UserError, Vocabulary, get_config
 from uniondet_d2.hub import model_file
-from uniondet_d2.modeling.runtime.tuning import tuned_copy
+from uniondet_d2.runtime.tuning import tuned_copy
 
 FOOTBALL = cv2.imread(str(ROOT / "demo/football.jpg"))
 # Read off the photo.

@@ -24,9 +24,9 @@ from uniondet_d2.modeling.heads.instance_actions import InstanceActions
 from uniondet_d2.modeling.heads.points import PointOutputs, heat_maps, interaction_points
 from uniondet_d2.modeling.heads.union import UnionOutputs
 from uniondet_d2.modeling.losses import point_loss, target_object_loss, union_action_loss, union_box_loss
-from uniondet_d2.modeling.role_choice import RoleChoice
 from uniondet_d2.modeling.scoring.grouping import group_points
-from uniondet_d2.modeling.scoring.learned import soft_label_loss
+from uniondet_d2.modeling.scoring.learned.role_choice import RoleChoice
+from uniondet_d2.modeling.scoring.learned.scorer import soft_label_loss
 from uniondet_d2.modeling.scoring.union import hoi_score, union_instance_matching, union_support
 
 VOCABULARY = Vocabulary(("person", "ball"), ("kick", "hold"), (Role("kick", optional=True), Role("hold")))

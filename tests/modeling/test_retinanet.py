@@ -6,8 +6,8 @@ from detectron2.modeling import build_model
 
 from tests.toy import noise_photo, tiny_config, write_dataset
 from uniondet_d2 import UserError
-from uniondet_d2.engine.benchmark.random_weights import lifelike_model, stock_config
-from uniondet_d2.engine.loading import HoiCheckpointer, load_model
+from uniondet_d2.benchmark.random_weights import lifelike_model, stock_config
+from uniondet_d2.inference.loading import HoiCheckpointer, load_model
 
 
 @pytest.fixture(scope="module")

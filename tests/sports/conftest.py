@@ -6,7 +6,7 @@ import pytest
 import torch
 
 from uniondet_d2.sports import backbone
-from uniondet_d2.sports.scene import Detections, SceneReader
+from uniondet_d2.sports.scene import SceneDetections, SceneReader
 
 PERSON, BALL = [25, 10, 95, 150], [98, 30, 116, 48]
 FIELDS = {"lawn_bowls": (40, 160, 40), "water_polo": (200, 110, 30), "squash": (230, 230, 230), "none": (20, 20, 20)}
@@ -57,7 +57,9 @@ def detections(monkeypatch):
 
     def detect(self, photo):
         names, scores, boxes = (np.array([entry[column] for entry in found]) for column in range(3))
-        return Detections(boxes.reshape(-1, 4).astype(np.float32), scores, names.astype(str), [row] if found else [])
+        return SceneDetections(
+            boxes.reshape(-1, 4).astype(np.float32), scores, names.astype(str), [row] if found else []
+        )
 
     monkeypatch.setattr(SceneReader, "detect", detect)
     return found

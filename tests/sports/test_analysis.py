@@ -10,8 +10,8 @@ import pytest
 
 from uniondet_cli import main
 from uniondet_d2.sports import SportsAnalyzer, analyze
-from uniondet_d2.sports.key_points import key_point_accuracy
-from uniondet_d2.sports.people import read_people
+from uniondet_d2.sports.body.key_points import key_point_accuracy
+from uniondet_d2.sports.body.people import read_people
 from uniondet_d2.sports.scene import SceneReader
 
 

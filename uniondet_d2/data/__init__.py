@@ -1,10 +1,10 @@
 """Data sets. Importing this registers the built-in ones with detectron2 and reads none."""
 
-from .benchmarks.hico import HICO_VOCABULARY
-from .benchmarks.vcoco import VCOCO_VOCABULARY
 from .catalog import get_records, get_vocabulary, load_dataset, register_builtin, register_hoi_dataset, require_photos
 from .formats.native import write_hoi_dataset
 from .records import Record
+from .vocabularies.hico import HICO_VOCABULARY
+from .vocabularies.vcoco import VCOCO_VOCABULARY
 
 __all__ = [
     "HICO_VOCABULARY",

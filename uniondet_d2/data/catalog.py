@@ -2,7 +2,8 @@
 
 import logging
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -10,15 +11,15 @@ from typing import Any
 from detectron2.data import DatasetCatalog, MetadataCatalog
 
 from ..errors import UserError, first_few
-from ..files import StrPath
+from ..outputs import StrPath
 from ..structures import Vocabulary
 from . import builtin
-from .benchmarks.hico import HICO_VOCABULARY
-from .benchmarks.vcoco import VCOCO_VOCABULARY
 from .dataset import HoiDataset
 from .formats import Options, read_annotations
 from .merge import merge_redrawn
 from .records import Record
+from .vocabularies.hico import HICO_VOCABULARY
+from .vocabularies.vcoco import VCOCO_VOCABULARY
 
 logger = logging.getLogger(__name__)
 
@@ -95,6 +96,12 @@ def training_records(dataset: HoiDataset) -> list[Record]:
 def get_vocabulary(name: StrPath) -> Vocabulary:
     """The data set's names. Those of the benchmarks need no files."""
     return _metadata(name).get("vocabulary") or load_dataset(name).vocabulary
+
+
+def dataset_files(name: StrPath) -> Iterator[StrPath]:
+    yield name
+    with suppress(UserError):
+        yield from read_dataset(name).input_files()
 
 
 def require_photos(records: Iterable[Record]) -> None:

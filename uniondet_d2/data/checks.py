@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 
 from ..errors import UserError
 from ..structures import Vocabulary
-from .benchmarks.vcoco import VCOCO_VOCABULARY
 from .dataset import MIN_LABEL_SCORE, HoiDataset, Problem
 from .photos import photo_size
 from .records import Interaction, Record
+from .vocabularies.vcoco import VCOCO_VOCABULARY
 
 
 def positives(record: Record) -> list[Interaction]:

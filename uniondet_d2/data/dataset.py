@@ -1,7 +1,6 @@
 """A data set in memory, and the builder through which every reader verifies and adds its labels."""
 
-import os
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from types import TracebackType
@@ -10,7 +9,7 @@ from typing import Any, NamedTuple
 from detectron2.structures import BoxMode
 
 from ..errors import UserError
-from ..files import StrPath
+from ..outputs import StrPath
 from ..structures import Vocabulary
 from .pixels import shift_to_continuous
 from .reading import SHAPE_FAULTS, describe_fault, four_numbers
@@ -80,27 +79,17 @@ class HoiDataset:
         self.records.append(record)
         return PhotoLabels(record, self.vocabulary, pixel_base)
 
-    def require_apart(self, outputs: Sequence[Path], other_inputs: Iterable[Path] = ()) -> None:
-        """Refuse outputs that would replace one of the data set's files, another input, or each other."""
-        if len({path.resolve() for path in outputs}) < len(outputs):
-            raise UserError("two outputs have the same name")
-        if not (existing := {_identity(path): path for path in outputs if path.exists()}):
-            return
-        if folders := [path for path in existing.values() if path.is_dir()]:
-            raise UserError(f"{folders[0]} is a folder; name a file")
-        sources: list[StrPath | None] = [*self.files, self.image_labels, *other_inputs]
-        for source in sources + [record["file_name"] for record in self.records]:
-            if source and os.path.exists(source) and (output := existing.get(_identity(source))):
-                raise UserError(f"{output} is an input and would be overwritten; choose another name")
+    def input_files(self) -> Iterator[StrPath]:
+        """Yield every file of the data set, so that no command writes over one."""
+        yield from self.files
+        if self.image_labels is not None:
+            yield self.image_labels
+        for record in self.records:
+            yield record["file_name"]
 
     def noting(self, record: str) -> "_Noting":
         """A context in which a fault goes to `problems` and ends only that block."""
         return _Noting(self, record)
-
-
-def _identity(path: StrPath) -> tuple[int, int]:
-    status = os.stat(path)
-    return status.st_dev, status.st_ino
 
 
 class _Noting(NamedTuple):

@@ -9,7 +9,7 @@ from typing import Any
 import orjson
 
 from ..errors import UserError
-from ..files import StrPath
+from ..outputs import StrPath
 from .reading import faults_in, require_version
 
 DETECTIONS_VERSION = 1

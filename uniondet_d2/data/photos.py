@@ -11,7 +11,7 @@ import numpy as np
 from PIL import ExifTags, Image, UnidentifiedImageError
 
 from ..errors import UserError, first_few
-from ..files import StrPath
+from ..outputs import StrPath
 
 MAX_PIXELS = 150_000_000
 

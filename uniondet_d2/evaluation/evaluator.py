@@ -12,7 +12,7 @@ from detectron2.utils import comm
 
 from ..data.catalog import load_dataset
 from ..errors import UserError, first_few
-from ..files import StrPath
+from ..outputs import StrPath, check_outputs
 from ..structures import Interactions
 from .formats.jsonl import write_jsonl
 from .names import Labels
@@ -50,7 +50,7 @@ class HOIEvaluator(DatasetEvaluator):
             self._dataset = replace(self._dataset, records=records)
         self._protocol = choose_protocol(self._dataset, protocol)
         self._files = [Path(output_dir, name) for name in ("detections.jsonl", "results.json")] if output_dir else []
-        self._dataset.require_apart(self._files)
+        check_outputs(self._files, self._dataset.input_files(), overwrite=True)
         self._positions = {record["image_id"]: index for index, record in enumerate(self._dataset.records)}
         self._labels = Labels(self._dataset.vocabulary, ignore_unknown=True, any_object=self._protocol == "vcoco")
         self.reset()
@@ -74,7 +74,7 @@ class HOIEvaluator(DatasetEvaluator):
         own_labels = np.stack([found.actions, found.roles, found.object_classes], axis=1)
         rows = Triplets.from_columns(photo, own_labels, scores, *pairs)
         _, firsts, kinds = np.unique(rows.label_keys, return_index=True, return_inverse=True)
-        labels = np.array(self._labels.of_records(rows[firsts].to_records(found.vocabulary))).reshape(-1, 3)
+        labels = np.array(self._labels.of_records(rows[firsts].with_names(found.vocabulary))).reshape(-1, 3)
         rows = Triplets.from_columns(photo, labels[kinds], scores, *pairs)
         return rows[(rows.actions >= 0) & np.isfinite(scores)]
 

@@ -10,7 +10,7 @@ from tabulate import tabulate
 
 from ..data.dataset import HoiDataset
 from ..errors import UserError, first_few
-from ..files import StrPath, atomic_path
+from ..outputs import StrPath, atomic_path
 from .matching import Curve
 from .triplets import Triplets
 

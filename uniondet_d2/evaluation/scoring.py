@@ -10,7 +10,7 @@ import numpy as np
 
 from ..data.dataset import HoiDataset
 from ..errors import UserError, first_few
-from ..files import StrPath
+from ..outputs import StrPath
 from .formats.jsonl import read_jsonl
 from .formats.matlab_cache import cache_files, read_matlab_cache, write_matlab_cache
 from .formats.ppdm import read_ppdm_predictions

@@ -8,7 +8,8 @@ import numpy as np
 
 from ..data.dataset import MIN_LABEL_SCORE
 from ..data.records import Record
-from ..structures import AGENT, Vocabulary
+from ..structures import Vocabulary
+from ..structures.named_interactions import name_interactions
 
 NO_BOX = (np.nan,) * 4
 
@@ -76,25 +77,21 @@ class Triplets:
         parts = [cls.from_rows([]), *parts]
         return cls(*(np.concatenate([getattr(part, column.name) for part in parts]) for column in fields(cls)))
 
-    def to_records(self, vocabulary: Vocabulary) -> list[dict[str, Any]]:
+    def with_names(self, vocabulary: Vocabulary) -> list[dict[str, Any]]:
         """The rows as a detections file has them."""
-        records = []
-        columns = self.actions, self.roles, self.objects, self.scores, self.person_boxes, self.object_boxes
-        for action, role, category, score, person, target in zip(*(c.tolist() for c in columns), strict=True):
-            record: dict[str, Any] = {"action": vocabulary.actions[action]}
-            if role >= 0 and vocabulary.roles[role].name is not None:
-                record["role"] = vocabulary.roles[role].name
-            elif role < 0 and (vocabulary.has_named_roles or vocabulary.roles_of[action]):
-                record["role"] = AGENT
-            if category >= 0:
-                record["object"] = vocabulary.objects[category]
-            record.update(score=score, person_box=person, object_box=target if target[0] == target[0] else None)
-            records.append(record)
-        return records
+        return name_interactions(
+            vocabulary,
+            actions=self.actions,
+            roles=self.roles,
+            objects=self.objects,
+            scores=self.scores,
+            person_boxes=self.person_boxes,
+            object_boxes=self.object_boxes,
+        )
 
     def to_labels(self, vocabulary: Vocabulary) -> list[dict[str, Any]]:
         """The positive labels, to draw: only a model's labels show a score."""
-        records = self[self.scores >= MIN_LABEL_SCORE].to_records(vocabulary)
+        records = self[self.scores >= MIN_LABEL_SCORE].with_names(vocabulary)
         return [{**record, "score": None} if record["score"] == 1 else record for record in records]
 
 

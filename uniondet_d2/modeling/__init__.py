@@ -12,7 +12,7 @@ from .matchers import MATCHER_REGISTRY, IoUMatcher, UnionMatcher
 from .meta_arch import UnionDet
 from .scoring.base import SCORER_REGISTRY, PairScorer, PairScores
 from .scoring.grouping import PointGrouping
-from .scoring.learned import LearnedScorer
+from .scoring.learned.scorer import LearnedScorer
 from .scoring.union import UnionScorer
 
 __all__ = [

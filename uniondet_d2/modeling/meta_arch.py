@@ -15,17 +15,17 @@ from torch.nn.modules.module import _IncompatibleKeys
 
 from ..data import get_vocabulary
 from ..errors import UserError
+from ..registries import build_part
+from ..runtime import Runtime, RuntimeOptions
 from ..structures import Vocabulary
 from ..structures.ground_truth import GroundTruth
 from ..structures.input_size import InputSize, resize_image
+from ..structures.network_output import NetworkOutput, to_result
 from .checkpoints import fit_state, read_vocabulary, stamp
 from .detectors.base import DETECTOR_REGISTRY
 from .heads.base import HEAD_REGISTRY
-from .network import HoiNetwork, Triplets
-from .postprocessing import to_result
-from .runtime import Runtime, RuntimeOptions
+from .network import HoiNetwork
 from .scoring.base import SCORER_REGISTRY
-from .seams import build_part
 
 _RUNTIME_LOCK = threading.Lock()
 
@@ -131,7 +131,7 @@ class UnionDet(nn.Module):
                 outputs = runtime(detector.batch(batch), self.sizes_of(batch))
             for index, boxes, *rest in zip(group, *(output.cpu() for output in outputs), strict=True):
                 (height, width), (_, rows, columns) = sizes[index], images[index].shape
-                triplets = Triplets(boxes * boxes.new_tensor([width / columns, height / rows] * 2), *rest)
+                triplets = NetworkOutput(boxes * boxes.new_tensor([width / columns, height / rows] * 2), *rest)
                 results[index] = to_result(triplets, self.vocabulary, sizes[index], self.score_thresh)
         return [results[index] for index in range(len(images))]
 

@@ -1,28 +1,19 @@
 """The one forward pass, from pixels to scored triplets, on tensors of fixed size."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 
 from ..structures import Vocabulary
 from ..structures.ground_truth import GroundTruth
+from ..structures.network_output import NetworkOutput
 from ..structures.tensors import Detections, take
 from .detectors.base import Features, InstanceDetector
 from .heads.base import InteractionHead
 from .nms import top
-from .role_choice import Compatibility
 from .scoring.base import PairScorer, PairScores
-
-
-class Triplets(NamedTuple):
-    """The network's result, best first; a score of 0 marks padding."""
-
-    boxes: Tensor  # (B, N, 4)
-    box_scores: Tensor  # (B, N)
-    classes: Tensor  # (B, N)
-    rows: Tensor  # (B, K, 4): person, object (or -1), action, role (or -1)
-    scores: Tensor  # (B, K)
+from .scoring.learned.role_choice import Compatibility
 
 
 class HoiNetwork(nn.Module):
@@ -46,17 +37,17 @@ class HoiNetwork(nn.Module):
         reported = [vocabulary.has_named_roles or not roles for roles in vocabulary.roles_of]
         self.register_buffer("has_own_row", torch.tensor(reported), persistent=False)
 
-    def forward(self, images: Tensor, sizes: Tensor) -> Triplets:
+    def forward(self, images: Tensor, sizes: Tensor) -> NetworkOutput:
         """`images` (B, 3, H, W) is normalised and padded; `sizes` (B, 2) has each one's own width and height."""
         flipped = None
         if self.head is not None and self.head.flip_test:
             flipped = self.detector.extract(images.flip(-1))
         return self.predict(self.detector.extract(images), sizes, flipped)
 
-    def predict(self, features: Features, sizes: Tensor, flipped: Features | None = None) -> Triplets:
+    def predict(self, features: Features, sizes: Tensor, flipped: Features | None = None) -> NetworkOutput:
         return self.interact(features, self.detector.detect(features, sizes), flipped)
 
-    def interact(self, features: Features, detections: Detections, flipped: Features | None = None) -> Triplets:
+    def interact(self, features: Features, detections: Detections, flipped: Features | None = None) -> NetworkOutput:
         """Everything that the detector alone would not do."""
         regions = None
         if self.head is not None:
@@ -66,7 +57,7 @@ class HoiNetwork(nn.Module):
             regions = self.head.regions(outputs)
         confidence, people = top(detections.scores * (detections.classes == self.person), self.max_people)
         rows, scores = self.best_rows(self.scorer(detections, people, regions), detections, people, confidence > 0)
-        return Triplets(detections.boxes, detections.scores, detections.classes, rows, scores)
+        return NetworkOutput(detections.boxes, detections.scores, detections.classes, rows, scores)
 
     def best_rows(
         self, scores: PairScores, detections: Detections, people: Tensor, real: Tensor

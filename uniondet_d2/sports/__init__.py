@@ -8,21 +8,21 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from .analysis import Analysis, SportsAnalyzer, analyze
-    from .classifier import SportClassifier
-    from .ellipses import fit_ellipses
-    from .evaluation import evaluate
-    from .training import train
+    from .naming.classifier import SportClassifier
+    from .naming.evaluation import evaluate
+    from .naming.training import train
+    from .shapes.ellipses import fit_ellipses
 
 __all__ = ["Analysis", "SportClassifier", "SportsAnalyzer", "analyze", "evaluate", "fit_ellipses", "train"]
 
 _MODULES = {
     "Analysis": "analysis",
-    "SportClassifier": "classifier",
+    "SportClassifier": "naming.classifier",
     "SportsAnalyzer": "analysis",
     "analyze": "analysis",
-    "evaluate": "evaluation",
-    "fit_ellipses": "ellipses",
-    "train": "training",
+    "evaluate": "naming.evaluation",
+    "fit_ellipses": "shapes.ellipses",
+    "train": "naming.training",
 }
 
 

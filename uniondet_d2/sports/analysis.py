@@ -9,9 +9,9 @@ import numpy as np
 
 from ..data.photos import read_photo
 from ..errors import UserError
-from ..files import StrPath
-from .classifier import SportClassifier, Verdict
-from .players import Player
+from ..outputs import StrPath
+from .body.players import Player
+from .naming.classifier import SportClassifier, Verdict
 from .scene import MAX_PLAYERS, SceneObject, SceneReader
 from .sheet import draw_sheet
 

@@ -10,14 +10,14 @@ from scipy.spatial.distance import cdist
 from torch import Tensor
 
 from ..config import get_config
-from ..engine.predictor import Predictor
 from ..errors import UserError
+from ..inference.predictor import Predictor
 from . import backbone
-from .body_head import BodyHead, body_window
-from .crops import Window, centre_and_extent
-from .objects import segment_object
-from .outline import Outline
-from .players import Player, learnt_player, outline_in, paper_player
+from .body.head import BodyHead, body_window
+from .body.players import Player, learnt_player, outline_in, paper_player
+from .paper.objects import segment_object
+from .shapes.crops import Window, centre_and_extent
+from .shapes.outline import Outline
 
 RECIPES = ("default", "paper")
 SHORT_EDGE, LONG_EDGE = 320, 448
@@ -30,7 +30,7 @@ SPECTATOR = 0.25
 
 
 @dataclass(frozen=True, eq=False)
-class Detections:
+class SceneDetections:
     boxes: np.ndarray
     scores: np.ndarray
     names: np.ndarray
@@ -76,11 +76,11 @@ class SceneReader:
         sizes = {"MODEL.UNIONDET.SHORT_EDGE": SHORT_EDGE, "INPUT.MAX_SIZE_TEST": LONG_EDGE}
         return Predictor(get_config(overrides=sizes))
 
-    def detect(self, photo: np.ndarray) -> Detections:
+    def detect(self, photo: np.ndarray) -> SceneDetections:
         output = self.predictor(photo)
         found, rows = output["instances"], output["interactions"].to_records()
         names = np.array(self.predictor.vocabulary.objects)[found.pred_classes.numpy()]
-        return Detections(found.pred_boxes.tensor.numpy(), found.scores.numpy(), names, rows)
+        return SceneDetections(found.pred_boxes.tensor.numpy(), found.scores.numpy(), names, rows)
 
 
 class Scene:
@@ -91,7 +91,7 @@ class Scene:
         self._tokens: dict[tuple[float, ...], Tensor] = {}
 
     @cached_property
-    def detections(self) -> Detections:
+    def detections(self) -> SceneDetections:
         return self.reader.detect(self.photo)
 
     @cached_property
@@ -148,7 +148,7 @@ class Scene:
         ]
 
 
-def choose_players(found: Detections, shape: tuple[int, ...]) -> np.ndarray:
+def choose_players(found: SceneDetections, shape: tuple[int, ...]) -> np.ndarray:
     """The boxes of the players, by falling prominence: large, surely a person, and near the middle."""
     people = (found.names == "person") & (found.scores >= PERSON_THRESHOLD)
     starts, stops = found.boxes[people, :2], found.boxes[people, 2:]
@@ -158,7 +158,7 @@ def choose_players(found: Detections, shape: tuple[int, ...]) -> np.ndarray:
     return found.boxes[people][order[prominence[order] > SPECTATOR * prominence.max(initial=0)]]
 
 
-def choose_objects(found: Detections, players: np.ndarray, threshold: float) -> list[int]:
+def choose_objects(found: SceneDetections, players: np.ndarray, threshold: float) -> list[int]:
     """Indices of the objects, best first: by score, which falls with the gap to the nearest player."""
     gaps = np.maximum(found.boxes[:, None, :2] - players[:, 2:], players[:, :2] - found.boxes[:, None, 2:]).clip(0)
     sizes = np.linalg.norm(players[:, 2:] - players[:, :2], axis=1)

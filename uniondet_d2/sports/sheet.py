@@ -9,10 +9,10 @@ from skimage.segmentation import find_boundaries
 
 from ..visualization import draw_interactions
 from ..visualization.labels import Color, render_label
-from .crops import Window, centre_and_extent
-from .key_points import KEY_POINT_NAMES
-from .outline import Outline
-from .players import Player
+from .body.key_points import KEY_POINT_NAMES
+from .body.players import Player
+from .shapes.crops import Window, centre_and_extent
+from .shapes.outline import Outline
 
 if TYPE_CHECKING:
     from .analysis import Analysis

@@ -9,7 +9,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
 from ..errors import UserError
-from ..files import StrPath, atomic_path
+from ..outputs import StrPath, atomic_path
 
 FORMAT_VERSION = 1
 SHIPPED = Path(__file__).parents[1] / "weights"

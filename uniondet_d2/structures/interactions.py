@@ -8,7 +8,8 @@ from detectron2.structures import Boxes, Instances
 from torch import Tensor
 
 from .box_pairs import enclosing
-from .vocabulary import AGENT, Vocabulary
+from .named_interactions import name_interactions
+from .vocabulary import Vocabulary
 
 _ROW_FIELDS = ("person_indices", "object_indices", "actions", "roles", "scores")
 
@@ -67,20 +68,14 @@ class Interactions:
 
     def to_records(self) -> list[dict[str, Any]]:
         """The rows as plain dicts with names: the "interactions" list of a detections file."""
-        vocabulary = self.vocabulary
-        boxes = self.instances.pred_boxes.tensor.double().round(decimals=3).tolist()
-        classes = self.instances.pred_classes.tolist()
-        records = []
-        for person, target, action, role, score in zip(*(getattr(self, n).tolist() for n in _ROW_FIELDS), strict=True):
-            record: dict[str, Any] = {"action": vocabulary.actions[action]}
-            if role >= 0 and vocabulary.roles[role].name is not None:
-                record["role"] = vocabulary.roles[role].name
-            elif role < 0 and vocabulary.has_named_roles:
-                record["role"] = AGENT
-            if target >= 0:
-                record["object"] = vocabulary.objects[classes[target]]
-            record["score"] = score
-            record["person_box"] = list(boxes[person])
-            record["object_box"] = list(boxes[target]) if target >= 0 else None
-            records.append(record)
-        return records
+        boxes = self.instances.pred_boxes.tensor.double().round(decimals=3)
+        has_object = (self.object_indices >= 0)[:, None]
+        return name_interactions(
+            self.vocabulary,
+            actions=self.actions,
+            roles=self.roles,
+            objects=self.object_classes,
+            scores=self.scores,
+            person_boxes=boxes[self.person_indices],
+            object_boxes=boxes[self.object_indices].where(has_object, torch.nan),
+        )

@@ -9,6 +9,9 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+Features = dict[str, Tensor]
+"""A detector's feature maps, by name."""
+
 
 def take(values: Tensor, indices: Tensor) -> Tensor:
     """values[b, indices[b]] for every photo b: (B, N, ...) and (B, K) give (B, K, ...)."""

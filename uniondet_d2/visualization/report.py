@@ -15,7 +15,7 @@ from ..evaluation.matching import Curve
 from ..evaluation.mistakes import CAUSES, MISSED, Mistakes, find_mistakes
 from ..evaluation.results import MEANINGS, Results
 from ..evaluation.triplets import Triplets
-from ..files import StrPath, atomic_path
+from ..outputs import StrPath, atomic_path
 from .drawing import draw_interactions
 from .report_page import page
 
@@ -141,10 +141,10 @@ def _figures(results: Results, cause: int, rows: np.ndarray) -> Iterator[str]:
             detected, labelled = guesses[np.argsort(-guesses.scores)[:1]], mistake
         else:
             detected, labelled = mistake, Triplets.from_records([record])
-        words = mistake.to_records(dataset.vocabulary)[0]
+        words = mistake.with_names(dataset.vocabulary)[0]
         caption = escape(" ".join(filter(None, [words["action"], words.get("object")])))
         scale = min(_PICTURE_HEIGHT / pixels.shape[0], _PICTURE_WIDTH / pixels.shape[1])
-        left = _picture(pixels, scale, detected.to_records(dataset.vocabulary), "detected")
+        left = _picture(pixels, scale, detected.with_names(dataset.vocabulary), "detected")
         right = _picture(pixels, scale, labelled.to_labels(dataset.vocabulary), "labelled")
         name = escape(dataset.photo_name(record))
         yield f"<figure><div>{left}{right}</div><figcaption><b>{caption}</b> in {name}</figcaption></figure>"

@@ -13,7 +13,7 @@ from tests.data.samples import (
     save_fredzzhang_hico,
 )
 from uniondet_d2.data import HICO_VOCABULARY, get_records, load_dataset
-from uniondet_d2.data.benchmarks.hico import HICO_CLASSES, HICO_RARE
+from uniondet_d2.data.vocabularies.hico import HICO_CLASSES, HICO_RARE
 from uniondet_d2.errors import UserError
 
 PAIRS = [

@@ -5,12 +5,12 @@ from typing import Any
 
 from ...errors import UserError
 from ..dataset import HoiDataset
-from ..layout import usual_image_root
 from ..reading import faults_in, read_json
 from .fredzzhang import read_fredzzhang_hico, read_fredzzhang_vcoco
 from .hico_mat import read_hico_mat
 from .native import read_native
 from .options import Options, read_settings
+from .photo_folders import usual_image_root
 from .ppdm import read_ppdm
 from .vcoco import INSTANCES_NAME, read_vcoco
 

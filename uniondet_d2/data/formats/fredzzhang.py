@@ -6,10 +6,10 @@ from typing import Any
 
 from ...errors import UserError
 from ...structures import Vocabulary
-from ..benchmarks.vcoco import VCOCO_VOCABULARY
 from ..dataset import HoiDataset
-from ..layout import SplitFolders, photo_id
+from ..vocabularies.vcoco import VCOCO_VOCABULARY
 from .hico import HicoBuilder
+from .photo_folders import SplitFolders, photo_id
 
 
 def read_fredzzhang_hico(content: dict[str, Any], path: Path, image_root: Path) -> HoiDataset:

@@ -4,9 +4,9 @@ from pathlib import Path
 from typing import Any
 
 from ...errors import UserError
-from ..benchmarks.hico import HICO_CLASSES, HICO_VOCABULARY
 from ..dataset import HoiDataset, PhotoLabels
-from ..layout import SplitFolders, photo_id
+from ..vocabularies.hico import HICO_CLASSES, HICO_VOCABULARY
+from .photo_folders import SplitFolders, photo_id
 
 _LABELS = [(HICO_VOCABULARY.role_index(verb), HICO_VOCABULARY.object_index(name)) for verb, name in HICO_CLASSES]
 

@@ -11,7 +11,7 @@ from typing import Any
 import orjson
 
 from ...errors import UserError
-from ...files import StrPath, atomic_path
+from ...outputs import StrPath, atomic_path
 from ...structures import AGENT, Vocabulary
 from ..dataset import HoiDataset, PhotoLabels
 from ..reading import SHAPE_FAULTS, four_numbers, require_version

@@ -6,14 +6,14 @@ from typing import Any
 
 from ...errors import UserError
 from ...structures import Vocabulary
-from ..benchmarks.hico import HICO_TEST_SIZE, HICO_TEST_WITHOUT_PAIRS
-from ..benchmarks.vcoco import VCOCO_VOCABULARY
 from ..dataset import HoiDataset, PhotoLabels, PpdmIds
-from ..layout import SplitFolders, photo_id
 from ..reading import SHAPE_FAULTS
+from ..vocabularies.hico import HICO_TEST_SIZE, HICO_TEST_WITHOUT_PAIRS
+from ..vocabularies.vcoco import VCOCO_VOCABULARY
 from .hico import HicoBuilder
 from .native_vocabulary import derive_vocabulary
 from .options import Options
+from .photo_folders import SplitFolders, photo_id
 from .ppdm_ids import ORDER_NAMES, VERB_ORDERS, look_up, ppdm_ids
 
 _HOW_TO_SAY = "in a settings file or in register_hoi_dataset (docs/data.md)"

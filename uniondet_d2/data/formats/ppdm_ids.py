@@ -6,9 +6,9 @@ from typing import Any
 from ...errors import UserError
 from ...structures import name_key
 from ...structures.coco import COCO_IDS
-from ..benchmarks.hico import HICO_VOCABULARY
-from ..benchmarks.vcoco import VCOCO_VOCABULARY
 from ..dataset import PpdmIds
+from ..vocabularies.hico import HICO_VOCABULARY
+from ..vocabularies.vcoco import VCOCO_VOCABULARY
 
 _COCO = {coco_id: name for name, coco_id in COCO_IDS.items()}
 _ICAN_VERBS = """

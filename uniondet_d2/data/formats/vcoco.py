@@ -7,10 +7,10 @@ from typing import Any
 
 from ...errors import UserError
 from ...structures.coco import COCO_IDS
-from ..benchmarks.vcoco import VCOCO_VOCABULARY
 from ..dataset import HoiDataset, PhotoLabels
-from ..layout import SplitFolders
 from ..reading import faults_in, read_json
+from ..vocabularies.vcoco import VCOCO_VOCABULARY
+from .photo_folders import SplitFolders
 
 INSTANCES_NAME = "instances_vcoco_all_2014.json"
 _CLASS_OF_COCO_ID = {coco_id: index for index, coco_id in enumerate(COCO_IDS.values())}

@@ -11,7 +11,7 @@ from ...data.detections import detections_line, read_detections
 from ...data.reading import SHAPE_FAULTS, faults_in, four_numbers
 from ...data.records import Record
 from ...errors import UserError
-from ...files import atomic_path
+from ...outputs import atomic_path
 from ..matching import groups
 from ..names import Labels
 from ..photos import PhotoIndex
@@ -66,4 +66,4 @@ def _no_box(row: dict[str, Any]) -> tuple[float, ...]:
 def write_jsonl(path: Path, dataset: HoiDataset, found: Triplets) -> None:
     with atomic_path(path) as partial, partial.open("wb") as file:
         for record, rows in zip(dataset.records, groups(found.photos, len(dataset.records)), strict=True):
-            file.write(detections_line(dataset.photo_name(record), found[rows].to_records(dataset.vocabulary)))
+            file.write(detections_line(dataset.photo_name(record), found[rows].with_names(dataset.vocabulary)))

@@ -11,7 +11,7 @@ from ...data.dataset import HoiDataset
 from ...data.pixels import shift_to_continuous
 from ...data.reading import faults_in, read_mat
 from ...errors import UserError
-from ...files import atomic_path
+from ...outputs import atomic_path
 from ..matching import groups
 from ..photos import PhotoIndex
 from ..protocols.hico import CLASS_ACTIONS, CLASS_OBJECTS, hico_classes

@@ -9,12 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from ...data.benchmarks.vcoco import VCOCO_VOCABULARY
 from ...data.dataset import HoiDataset
 from ...data.pixels import shift_to_continuous
 from ...data.reading import faults_in, four_numbers
+from ...data.vocabularies.vcoco import VCOCO_VOCABULARY
 from ...errors import UserError
-from ...files import atomic_path
+from ...outputs import atomic_path
 from ..photos import PhotoIndex
 from ..protocols.vcoco import ROLE_NAMES, score_vcoco
 from ..triplets import NO_BOX, People, Triplets

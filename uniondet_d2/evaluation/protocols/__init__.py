@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 
-from ...data.benchmarks.hico import HICO_VOCABULARY
-from ...data.benchmarks.vcoco import VCOCO_VOCABULARY
 from ...data.dataset import HoiDataset
+from ...data.vocabularies.hico import HICO_VOCABULARY
+from ...data.vocabularies.vcoco import VCOCO_VOCABULARY
 from ...errors import UserError
 from ..results import Results
 from ..triplets import Triplets

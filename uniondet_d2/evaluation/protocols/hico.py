@@ -5,9 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
-from ...data.benchmarks.hico import HICO_CLASSES, HICO_RARE, HICO_VOCABULARY
 from ...data.dataset import HoiDataset
 from ...data.formats.hico_mat import read_present_classes
+from ...data.vocabularies.hico import HICO_CLASSES, HICO_RARE, HICO_VOCABULARY
 from ..matching import eleven_point_ap, groups, match_pairs, rank
 from ..results import Results, Table
 from ..triplets import Triplets

@@ -37,7 +37,7 @@ def score_triplets(dataset: HoiDataset, found: Triplets) -> Results:
 
 def _class_names(examples: Triplets, vocabulary: Vocabulary) -> list[str]:
     names = []
-    for row, role in zip(examples.to_records(vocabulary), examples.roles, strict=True):
+    for row, role in zip(examples.with_names(vocabulary), examples.roles, strict=True):
         named_role = f"({row['role']})" if role >= 0 and "role" in row else None
         names.append(" ".join(filter(None, [row["action"], named_role, row.get("object")])))
     # The action "ride horse" and the action "ride" with a horse must not share a name.

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ...data.benchmarks.vcoco import VCOCO_VOCABULARY
 from ...data.dataset import HoiDataset
+from ...data.vocabularies.vcoco import VCOCO_VOCABULARY
 from ..matching import MIN_OVERLAP, all_point_ap, best_matches, iou, rank
 from ..results import Results, Table
 from ..triplets import People, Triplets

@@ -6,12 +6,10 @@ from detectron2.utils.registry import Registry
 from torch import Tensor, nn
 
 from ...structures.ground_truth import GroundTruth
-from ...structures.tensors import Detections
+from ...structures.tensors import Detections, Features
 
 DETECTOR_REGISTRY = Registry("INSTANCE_DETECTOR")
 DETECTOR_REGISTRY.__doc__ = "`InstanceDetector`s, called with (cfg, vocabulary)."
-
-Features = dict[str, Tensor]
 
 
 def clip_boxes(boxes: Tensor, sizes: Tensor) -> Tensor:

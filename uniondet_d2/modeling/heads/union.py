@@ -10,6 +10,7 @@ from detectron2.layers import ShapeSpec
 from detectron2.modeling.box_regression import Box2BoxTransform
 from torch import Tensor, nn
 
+from ...registries import build_part
 from ...structures import Vocabulary
 from ...structures.box_pairs import enclosing, inclusion
 from ...structures.ground_truth import GroundTruth
@@ -19,7 +20,6 @@ from ..losses import RunningCount, target_object_loss, union_action_loss, union_
 from ..matchers import MATCHER_REGISTRY
 from ..named_rows import by_name
 from ..nms import padded_nms, top
-from ..seams import build_part
 from .base import HEAD_REGISTRY, PRIOR_LOGIT, InteractionHead, conv_tower, predictor
 
 

@@ -1,0 +1,1 @@
+"""Outlines, skeletons and ellipses of masks."""
