@@ -1,8 +1,8 @@
 """The `uniondet` command.
 
-It stands beside `uniondet_d2` because importing that package loads torch and detectron2, which
-`--help` must not wait for. Each command module has `add_arguments` and `run`, and imports
-`uniondet_d2` inside `run`.
+This package stands beside `uniondet_d2` because importing that one loads torch and detectron2, which `--help` must
+not wait for. Each command is a module with `add_arguments(parser)` and `run(args)`, and imports `uniondet_d2` only
+inside its functions.
 """
 
 import argparse
@@ -16,14 +16,29 @@ COMMANDS = {
     "evaluate": "score a detections file against a data set",
     "check": "count, verify and draw a data set's labels",
     "label": "label plain photos with a slow teacher model",
-    "train": "train or evaluate a model, like train_net.py",
+    "train": "train or evaluate a model with train_net.py",
     "benchmark": "time the models beside their stock baselines",
     "export": "write a model as one ONNX file",
     "sports": "analyse players and recognise sports",
 }
+# The exit status that shells give a program ended by Ctrl-C.
+_INTERRUPTED = 130
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    """Run one command.
+
+    Args:
+        argv: the words after `uniondet`. The default is this process's command line.
+
+    Returns:
+        The exit status.
+
+    Example:
+        >>> from uniondet_cli import main
+        >>> main(["detect", "demo/football.jpg", "--output", "found", "--quiet"])
+        0
+    """
     words = list(sys.argv[1:] if argv is None else argv)
     parser = argparse.ArgumentParser(prog="uniondet", description="Human-object interaction detection.")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
@@ -32,14 +47,42 @@ def main(argv: Sequence[str] | None = None) -> int:
         if words[:1] == [name]:
             command = importlib.import_module(f"{__name__}.{name}")
             command.add_arguments(command_parser)
-            command_parser.set_defaults(run=command.run)
+            command_parser.set_defaults(run=command.run, imports=[])
+            if name != "sports":  # It reads no config and no catalog entry, so a user's module could change nothing.
+                add_import_argument(command_parser)
     args = parser.parse_args(words)
     os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")  # It warns of harmless details in the hub's files.
-    return report_errors(lambda: args.run(args))
+    return report_errors(lambda: _run(args))
+
+
+def _run(args: argparse.Namespace) -> int | None:
+    from uniondet_d2.registries import import_modules
+
+    import_modules(args.imports)
+    return args.run(args)
+
+
+def add_import_argument(parser: argparse.ArgumentParser) -> None:
+    """Add --import to a `parser`. The modules that it names are collected in `args.imports`."""
+    parser.add_argument(
+        "--import",
+        dest="imports",
+        action="append",
+        default=[],
+        metavar="MODULE",
+        help="a .py file or a module that registers your own parts, config keys or data sets; may be repeated",
+    )
 
 
 def report_errors(work: Callable[[], int | None]) -> int:
-    """The exit status of `work`, with bad input told in one line instead of a traceback."""
+    """Run a command, and report bad input in one line instead of a traceback.
+
+    Args:
+        work: the command. It returns its exit status, or None for success.
+
+    Returns:
+        The exit status.
+    """
     try:
         from uniondet_d2.errors import UserError
     except ImportError as error:
@@ -53,7 +96,7 @@ def report_errors(work: Callable[[], int | None]) -> int:
     except OSError as error:
         return _fail(f"{error.filename}: {error.strerror}" if error.filename else error)
     except KeyboardInterrupt:
-        return 130
+        return _INTERRUPTED
 
 
 def _fail(cause: object) -> int:

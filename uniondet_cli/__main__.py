@@ -1,3 +1,5 @@
+"""`python -m uniondet_cli`, for launchers such as torchrun that start a module."""
+
 import sys
 
 from . import main

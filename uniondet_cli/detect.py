@@ -1,4 +1,4 @@
-"""`uniondet detect`."""
+"""`uniondet detect`: find interactions in photos, videos or a camera stream."""
 
 import argparse
 import io
@@ -12,6 +12,7 @@ from . import report_errors
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add the command's inputs and options to its `parser`."""
     add = parser.add_argument
     add("inputs", nargs="+", metavar="INPUT", help="photos, videos, folders of them, or one camera index such as 0")
     add("--output", metavar="DIR", help="for interactions.jsonl and the pictures (default: a new output/detect*)")
@@ -26,6 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    """Do what the parsed `args` ask. Return the exit status, which is 1 if an input could not be read."""
     from uniondet_d2.config import get_config
     from uniondet_d2.errors import UserError
     from uniondet_d2.inference.workers import run_in_group
@@ -39,22 +41,28 @@ def run(args: argparse.Namespace) -> int:
         cfg.MODEL.WEIGHTS = args.weights
     if args.threshold is not None:
         cfg.MODEL.UNIONDET.SCORE_THRESH = args.threshold
-    return run_in_group(partial(report_errors, partial(_detect, cfg, args)), args.num_gpus)
+    # Each process reports its own errors, since an exception would reach this one as a traceback.
+    work = partial(report_errors, partial(_detect, cfg, args))
+    return run_in_group(work, args.num_gpus)
 
 
 def _detect(cfg: Any, args: argparse.Namespace) -> int:
+    """One process's part of the command."""
     import cv2
     from PIL import Image
 
     from uniondet_d2.inference.detect import detect
+    from uniondet_d2.registries import import_modules
 
+    import_modules(args.imports)  # A process that was spawned has not imported them yet.
     # A broken or huge file gets our one line, without the decoders' own remarks.
     os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
     cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
     warnings.simplefilter("ignore", Image.DecompressionBombWarning)
     if isinstance(sys.stdout, io.TextIOWrapper):
+        # A file's name may hold characters that the terminal's encoding lacks.
         sys.stdout.reconfigure(errors="backslashreplace")
-    pictures = not args.no_pictures
-    return (
-        1 if detect(cfg, args.inputs, args.output, pictures=pictures, overwrite=args.overwrite, quiet=args.quiet) else 0
+    unreadable = detect(
+        cfg, args.inputs, args.output, pictures=not args.no_pictures, overwrite=args.overwrite, quiet=args.quiet
     )
+    return 1 if unreadable else 0

@@ -1,10 +1,11 @@
-"""`uniondet export`."""
+"""`uniondet export`: write a model as one ONNX file."""
 
 import argparse
 from pathlib import Path
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add the command's options to its `parser`."""
     parser.add_argument("--output", type=Path, default=Path("output/model.onnx"), help="default: %(default)s")
     parser.add_argument("--config", help="a YAML file or a shipped config's name; default: the shipped model")
     parser.add_argument("--weights", help="a checkpoint, in place of the config's")
@@ -14,13 +15,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    """Export the model that the parsed `args` name."""
     from uniondet_d2 import UserError, get_config
     from uniondet_d2.data.photos import find_photos
     from uniondet_d2.inference.loading import load_model
     from uniondet_d2.outputs import check_outputs
     from uniondet_d2.runtime.export import export_onnx
 
-    cfg = get_config(args.config, [*args.opts, *(["MODEL.WEIGHTS", args.weights] if args.weights else [])])
+    cfg = get_config(args.config, args.opts)
+    if args.weights:
+        cfg.MODEL.WEIGHTS = args.weights
     if args.output.suffix.lower() != ".onnx" or cfg.MODEL.WEIGHTS.lower().endswith(".onnx"):
         raise UserError("export reads a checkpoint and writes a file whose name ends in .onnx")
     check_outputs([args.output], overwrite=args.overwrite)

@@ -1,9 +1,11 @@
-"""`uniondet train`: detectron2's usual flags, spelt out here so that `--help` need not import it."""
+"""`uniondet train`: runs train_net.py, also where the package is installed without a checkout."""
 
 import argparse
+import importlib.util
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add detectron2's usual flags to the `parser`. They are spelt out so that `--help` need not import detectron2."""
     parser.add_argument("--config-file", metavar="FILE", help="a YAML file or a shipped config's name")
     parser.add_argument("--resume", action="store_true", help="go on from the last checkpoint in OUTPUT_DIR")
     parser.add_argument("--eval-only", action="store_true", help="only evaluate MODEL.WEIGHTS on DATASETS.TEST")
@@ -15,6 +17,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from uniondet_d2.training.launch import run_training
+    """Start the processes that the parsed `args` ask for."""
+    from uniondet_d2.training import launch
 
-    run_training(args)
+    launch(_run_train_net, args.num_gpus, args.num_machines, args.machine_rank, args.dist_url, args=(args,))
+
+
+def _run_train_net(args: argparse.Namespace) -> None:
+    """Each process loads the script by its path. By its name, a user's own train_net.py might be found instead."""
+    from uniondet_d2.config.package_files import TRAIN_NET
+
+    spec = importlib.util.spec_from_file_location("train_net", TRAIN_NET)
+    assert spec is not None and spec.loader is not None
+    train_net = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(train_net)
+    train_net.main(args)

@@ -1,4 +1,7 @@
-"""Human-object interaction detection for detectron2. Importing this registers the models and data sets."""
+"""Human-object interaction detection for detectron2. Importing this registers the models and data sets.
+
+docs/extending.md has a map of the folders.
+"""
 
 from importlib.util import find_spec
 
@@ -8,15 +11,17 @@ if find_spec("detectron2") is None:
         name="detectron2",
     )
 
-from .config import add_uniondet_config, get_config
+from .config import CONFIG_REGISTRY, add_uniondet_config, get_config, get_config_file, merge_config
 from .data import register_hoi_dataset
 from .errors import UserError
+from .inference.photo_check import check_photos_in_default_predictor
 from .inference.predictor import Predictor
 from .modeling import UnionDet
 from .sports.naming import datasets as _sports_datasets  # noqa: F401
 from .structures import Interactions, Role, Vocabulary
 
 __all__ = [
+    "CONFIG_REGISTRY",
     "Interactions",
     "Predictor",
     "Role",
@@ -25,5 +30,9 @@ __all__ = [
     "Vocabulary",
     "add_uniondet_config",
     "get_config",
+    "get_config_file",
+    "merge_config",
     "register_hoi_dataset",
 ]
+
+check_photos_in_default_predictor()

@@ -1,5 +1,11 @@
-"""The config keys, and loading a config."""
+"""The config keys, and loading a config.
 
-from .loading import CONFIG_DIR, add_uniondet_config, get_config
+defaults.py lists the keys, and loading.py merges a file and overrides into them. ignored_keys.py refuses a key that
+the chosen model would not read. package_files.py finds the configs and weights that ship with the package.
+"""
 
-__all__ = ["CONFIG_DIR", "add_uniondet_config", "get_config"]
+from .defaults import CONFIG_REGISTRY, add_uniondet_config
+from .loading import get_config, merge_config
+from .package_files import CONFIG_DIR, get_config_file
+
+__all__ = ["CONFIG_DIR", "CONFIG_REGISTRY", "add_uniondet_config", "get_config", "get_config_file", "merge_config"]

@@ -1,104 +1,101 @@
-"""The data loaders."""
+"""The data loaders, which stand in for detectron2's `build_detection_train_loader` and its test counterpart."""
 
 import math
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import Any
 
-import torch
 from detectron2.config import CfgNode
 from detectron2.data import DatasetFromList, MapDataset
 from detectron2.data.build import trivial_batch_collator, worker_init_reset_seed
-from detectron2.data.samplers import RepeatFactorTrainingSampler
 from detectron2.utils import comm
-from torch.utils.data import DataLoader, Sampler
+from torch.utils.data import DataLoader
 
 from ..errors import UserError
-from ..structures import Vocabulary
-from .catalog import get_records, get_vocabulary, require_photos
+from .catalog import get_records, require_photos
+from .combining import get_train_records, merged_records  # noqa: F401
 from .mapper import HoiMapper, map_for_testing
 from .records import Record
+from .sampler import build_sampler
 
 Sample = dict[str, Any]
+Mapper = Callable[[Record], Sample]
+
+# Where photos may have any size, those that round up to the same multiple of this share a batch.
+_SIMILAR_SIZE_STEP = 128
 
 
-def merged_records(names: Sequence[str], vocabulary: Vocabulary) -> list[Record]:
-    """The records of several data sets, with their indices translated by name into `vocabulary`."""
-    return [
-        record for name in names for record in _translate(get_records(name), get_vocabulary(name), vocabulary, name)
-    ]
+def build_hoi_train_loader(
+    cfg: CfgNode,
+    *,
+    records: list[Record] | None = None,
+    mapper: Mapper | None = None,
+    sampler: Iterable[int] | None = None,
+) -> Iterator[list[Sample]]:
+    """Build the training loader. Unlike detectron2's, it can make batches that need no padding, as DETR demands.
 
+    Args:
+        cfg: the training config.
+        records: what to train on. The default is `get_train_records(cfg)`.
+        mapper: turns a record into the model's input. The default is `HoiMapper(cfg)`.
+        sampler: yields indices into the records. The default is the one that DATALOADER.SAMPLER_TRAIN names.
 
-def _translate(records: list[Record], source: Vocabulary, target: Vocabulary, name: str) -> list[Record]:
-    if source.keys == target.keys:
-        return records
-    if set(source.keys["roles"]) != set(target.keys["roles"]) or set(source.keys["actions"]) != set(
-        target.keys["actions"]
-    ):
-        raise UserError(f"{name} has other actions or roles than the model; sets that train together must share them")
-    try:
-        objects = [target.object_index(category) for category in source.objects]
-    except UserError as error:
-        raise UserError(f"{name}: {error}") from None
-    actions = [target.action_index(action) for action in source.actions]
-    roles = [*(target.role_index(role.action, role.name) for role in source.roles), -1]
-    return [
-        record
-        | {
-            "annotations": [box | {"category_id": objects[box["category_id"]]} for box in record["annotations"]],
-            "interactions": [
-                row | {"action": actions[row["action"]], "role": roles[row["role"]]} for row in record["interactions"]
-            ],
-        }
-        for record in records
-    ]
+    Returns:
+        Endless batches of this process's share of SOLVER.IMS_PER_BATCH.
 
-
-def repeat_factors(records: Sequence[Record], human_share: float, rare_threshold: float = 0.0) -> torch.Tensor:
-    """How often each record occurs in an epoch, so that neither rare roles nor human labels drown.
-
-    A role in a share f of the photos repeats them sqrt(`rare_threshold` / f) times, as in LVIS.
+    Example:
+        >>> from detectron2.data.samplers import TrainingSampler
+        >>> from uniondet_d2 import get_config
+        >>> from uniondet_d2.data import build_hoi_train_loader
+        >>> cfg = get_config("V-COCO/uniondet_R_50_FPN", {"SOLVER.IMS_PER_BATCH": 2, "INPUT.MIN_SIZE_TRAIN": 342})
+        >>> records = [{"file_name": "demo/football.jpg", "image_id": 1, "annotations": [], "interactions": []}]
+        >>> loader = build_hoi_train_loader(cfg, records=records, sampler=TrainingSampler(len(records)))
+        >>> [tuple(sample["image"].shape) for sample in next(loader)]
+        [(3, 342, 548), (3, 342, 548)]
     """
-    roles = [{row["role"] for row in record["interactions"]} - {-1} for record in records]
-    counts = Counter(role for present in roles for role in present)
-    rarest = torch.tensor([min((counts[role] for role in present), default=math.inf) for present in roles])
-    factors = (rare_threshold * len(records) / rarest).sqrt().clamp(min=1)
-    human = torch.tensor([not record.get("model_labelled") for record in records])
-    needed = human_share / max(1 - human_share, 1e-3) * factors[~human].sum() / factors[human].sum().clamp(min=1)
-    return torch.where(human, factors * needed.clamp(min=1), factors)
-
-
-def build_train_loader(cfg: CfgNode, vocabulary: Vocabulary, mapper: HoiMapper | None = None) -> Iterable[list[Sample]]:
-    records = merged_records(cfg.DATASETS.TRAIN, vocabulary)
-    if cfg.DATALOADER.FILTER_EMPTY_ANNOTATIONS:
-        records = [record for record in records if record["annotations"]]
-    if not records:
-        raise UserError("DATASETS.TRAIN has no labelled photos")
-    require_photos(records)
-    batch_size, spare = divmod(cfg.SOLVER.IMS_PER_BATCH, comm.get_world_size())
-    if spare:
+    if records is None:
+        records = get_train_records(cfg)
+    batch_size, remainder = divmod(cfg.SOLVER.IMS_PER_BATCH, comm.get_world_size())
+    if remainder:
         raise UserError(f"SOLVER.IMS_PER_BATCH must be a multiple of the {comm.get_world_size()} workers")
-    factors = repeat_factors(records, cfg.DATASETS.HUMAN_SHARE, cfg.DATALOADER.REPEAT_THRESHOLD)
-    sampler = RepeatFactorTrainingSampler(factors)
-    samples = _Samples(records, mapper or HoiMapper(cfg, vocabulary), sampler, cfg.DATALOADER.NUM_WORKERS)
-    return _batches_by_size(samples, batch_size, cfg.MODEL.UNIONDET.SIZE_STEP)
+    if sampler is None:
+        sampler = build_sampler(cfg, records)
+    if mapper is None:
+        mapper = HoiMapper(cfg)
+    samples = _SampleLoader(records, mapper, sampler, cfg.DATALOADER.NUM_WORKERS)
+    return _batches_by_size(_endless(samples), batch_size, cfg.MODEL.UNIONDET.SIZE_STEP)
 
 
-def build_test_loader(cfg: CfgNode, name: str) -> Iterable[list[Sample]]:
+def build_hoi_test_loader(cfg: CfgNode, name: str, *, mapper: Mapper = map_for_testing) -> Iterable[list[Sample]]:
+    """Build the loader for evaluation.
+
+    Args:
+        cfg: gives DATALOADER.NUM_WORKERS.
+        name: the data set.
+        mapper: turns a record into the model's input.
+
+    Returns:
+        This process's share of the photos, in batches of one. It has a length.
+
+    Raises:
+        UserError: if a photo is missing.
+    """
     records = get_records(name)
     require_photos(records)
     # detectron2's InferenceSampler fails when a worker is left without photos.
     share = range(comm.get_rank(), len(records), comm.get_world_size())
-    return _Samples(records, map_for_testing, share, cfg.DATALOADER.NUM_WORKERS)
+    return _SampleLoader(records, mapper, share, cfg.DATALOADER.NUM_WORKERS)
 
 
-class _Samples:
-    """Batches of one. Bad input comes back from a worker as a value, since raising would bury it in a traceback."""
+class _SampleLoader:
+    """Maps records in worker processes, and yields them in batches of one.
 
-    def __init__(
-        self, records: list[Record], mapper: Callable[[Record], Sample], order: Sampler | range, workers: int
-    ) -> None:
+    torch wraps a worker's exception in a long traceback. So a `UserError` comes back from the worker as a value, and
+    is raised here with its one line.
+    """
+
+    def __init__(self, records: list[Record], mapper: Mapper, order: Iterable[int], workers: int) -> None:
         self._loader = DataLoader(
             MapDataset(DatasetFromList(records, copy=False), partial(_sample_or_error, mapper)),
             sampler=order,
@@ -117,19 +114,30 @@ class _Samples:
             yield batch
 
 
-def _sample_or_error(mapper: Callable[[Record], Sample], record: Record) -> Sample | UserError:
+def _sample_or_error(mapper: Mapper, record: Record) -> Sample | UserError:
     try:
         return mapper(record)
     except UserError as error:
         return error
 
 
-def _batches_by_size(samples: Iterable[list[Sample]], batch_size: int, size_step: int) -> Iterator[list[Sample]]:
-    """Batches of one size where sizes come in steps, since DETR takes no padding; else of similar sizes."""
-    step = size_step if size_step > 1 else 128
+def _endless(samples: _SampleLoader) -> Iterator[Sample]:
+    """detectron2's samplers never end, but torch's end after an epoch, and are then started again."""
+    while True:
+        is_empty = True
+        for (sample,) in samples:
+            is_empty = False
+            yield sample
+        if is_empty:
+            raise UserError("the training sampler yields no more indices")
+
+
+def _batches_by_size(samples: Iterable[Sample], batch_size: int, size_step: int) -> Iterator[list[Sample]]:
+    """Batch photos of exactly one size if sizes come in steps, and otherwise photos of similar sizes."""
+    step = size_step if size_step > 1 else _SIMILAR_SIZE_STEP
     waiting: dict[tuple[int, ...], list[Sample]] = defaultdict(list)
-    for (sample,) in samples:
-        size = tuple(-(-side // step) for side in sample["image"].shape[1:])
+    for sample in samples:
+        size = tuple(math.ceil(side / step) for side in sample["image"].shape[1:])
         waiting[size].append(sample)
         if len(waiting[size]) == batch_size:
             yield waiting.pop(size)

@@ -1,57 +1,32 @@
-"""Loading and saving models."""
+"""Loading the trained model that a config describes."""
 
-from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
-import torch
-from detectron2.checkpoint import DetectionCheckpointer
 from detectron2.config import CfgNode
-from detectron2.modeling import build_model
+from detectron2.modeling import META_ARCH_REGISTRY, build_model
 
-from ..errors import UserError
-from ..modeling.checkpoints import local_weights, read_checkpoint
-from ..outputs import atomic_path
-
-
-class HoiCheckpointer(DetectionCheckpointer):
-    """Saves atomically, and carries rows over between vocabularies, which the stock class would drop."""
-
-    def save(self, name: str, **extra: Any) -> None:
-        if not self.save_dir or not self.save_to_disk:
-            return
-        weights = self.model.state_dict()
-        if spoilt := [key for key, value in weights.items() if not value.isfinite().all()]:
-            raise FloatingPointError(f"{spoilt[0]} became infinite or NaN")
-        states = {key: part.state_dict() for key, part in self.checkpointables.items()}
-        target = Path(self.save_dir, f"{name}.pth")
-        self.logger.info("Saving checkpoint to %s", target)
-        with atomic_path(target) as partial:
-            torch.save({"model": weights, **states, **extra}, partial)
-        with atomic_path(target.with_name("last_checkpoint")) as partial:
-            partial.write_text(target.name)
-
-    def load(self, path: str, checkpointables: Sequence[str] | None = None) -> dict[str, Any]:
-        return super().load(path and local_weights(path), checkpointables)
-
-    def _load_file(self, filename: str) -> dict[str, Any]:
-        return super()._load_file(filename) if filename.endswith((".pkl", ".pyth")) else read_checkpoint(filename)
-
-    def _load_model(self, checkpoint: dict[str, Any]) -> None:
-        if "vocabulary" in checkpoint["model"]:
-            self.model.load_state_dict(checkpoint.pop("model"))
-        else:
-            super()._load_model(checkpoint)
+from ..modeling import load_trained_weights
+from ..modeling.checkpoints import local_weights
+from ..registries import require_registered
 
 
 def load_model(cfg: CfgNode) -> Any:
-    """The trained model of a config, ready to predict: a `UnionDet`, or an `OnnxModel` for an exported file."""
+    """Build a model and load its weights.
+
+    Args:
+        cfg: its MODEL.WEIGHTS names a checkpoint or an exported .onnx file.
+
+    Returns:
+        A `UnionDet` in evaluation mode, or an `OnnxModel`, which is called in the same way.
+
+    Raises:
+        UserError: if the weights are missing or do not fit, or the config names a part that is not registered.
+    """
     if cfg.MODEL.WEIGHTS.lower().endswith(".onnx"):
-        from ..runtime.onnx_model import OnnxModel
+        from ..runtime.onnx_model import OnnxModel  # ONNX Runtime is an optional dependency.
 
         return OnnxModel(local_weights(cfg.MODEL.WEIGHTS), cfg.MODEL.UNIONDET.SCORE_THRESH)
-    if not cfg.MODEL.WEIGHTS:
-        raise UserError("this config has no trained weights: set MODEL.WEIGHTS to a checkpoint")
-    model = build_model(cfg).eval()
-    HoiCheckpointer(model).load(cfg.MODEL.WEIGHTS)
+    require_registered(META_ARCH_REGISTRY, cfg.MODEL.META_ARCHITECTURE)
+    model = build_model(cfg)
+    load_trained_weights(model, cfg.MODEL.WEIGHTS)
     return model

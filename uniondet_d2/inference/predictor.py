@@ -3,36 +3,63 @@
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Any, TypeGuard
+from typing import Any, NamedTuple, TypeGuard
 
 import numpy as np
 import torch
 from detectron2.config import CfgNode
 
 from ..config import get_config
-from ..data.photos import check_pixel_count, photo_size, read_photo
+from ..data.photos import photo_size, read_photo
 from ..errors import UserError
 from ..outputs import StrPath
 from .loading import load_model
 from .overlap import results_in_order
+from .photo_check import check_photo
 
 Photo = np.ndarray | StrPath
 Output = dict[str, Any]
 Attempt = tuple[np.ndarray, Output] | UserError
-_Loaded = tuple[np.ndarray, dict[str, Any]] | UserError
 
 _CUDA_BATCH_SIZE = 32
+# The most threads that decode photos for a GPU. On a CPU one is enough, since the model is far slower.
 _CUDA_DECODERS = 12
+# A batch ends early at this many pixels, which bounds the memory whatever the sizes of the photos.
 _BATCH_PIXELS = 40_000_000
-# While the caller has one batch, the model runs the next and the one after is decoded.
+# While the caller has one batch, the model runs the next, and the one after that is decoded.
 _BATCHES_AHEAD = 2
 
 
-class Predictor:
-    """Finds interactions in photos, each an (H, W, 3) uint8 BGR array or a path.
+class _LoadedPhoto(NamedTuple):
+    bgr: np.ndarray
+    model_input: dict[str, Any]
 
-    An output is what `DefaultPredictor` gives: "instances" and "interactions", on the host and in the
-    photo's own pixels. Outputs share no memory, and threads may share a predictor.
+
+class Predictor:
+    """Finds interactions in photos. It is `DefaultPredictor` with paths, batches and streams.
+
+    A photo is a path or an (H, W, 3) uint8 BGR array. An output is a dict with "instances" and "interactions", on the
+    host and in the photo's own pixels. Outputs share no memory, and threads may share a predictor.
+
+    Args:
+        cfg: a config with trained weights. The default is the shipped model.
+        batch_size: how many photos of a stream run at once. The default is 32 on a GPU and 1 on a CPU.
+
+    Attributes:
+        model: the `UnionDet`, or the `OnnxModel` of an exported file.
+        vocabulary: the names that the indices in an output refer to.
+
+    Example:
+        >>> from uniondet_d2 import Predictor
+        >>> predictor = Predictor()
+        >>> rows = predictor("demo/football.jpg")["interactions"].to_records()
+        >>> ("kick", "sports ball") in [(row["action"], row.get("object")) for row in rows]
+        True
+        >>> [output["instances"].image_size for output in predictor.batch(["demo/football.jpg", "demo/cameraman.png"])]
+        [(342, 548), (512, 512)]
+        >>> for attempt in predictor.attempts(["gone.jpg"]):
+        ...     print(attempt)
+        gone.jpg is not a readable photo: No such file or directory
     """
 
     def __init__(self, cfg: CfgNode | None = None, *, batch_size: int | None = None) -> None:
@@ -43,101 +70,135 @@ class Predictor:
         device = torch.device(self.model.device)
         on_cuda = device.type == "cuda"
         self.batch_size = batch_size or (_CUDA_BATCH_SIZE if on_cuda else 1)
-        # Streams come from a pool for each priority; this one cannot be the stream that captures a graph.
+        # torch hands out streams from a small pool for each priority. With a priority of its own, this stream can
+        # never be the one on which a CUDA graph is being captured.
         self._copy_stream = torch.cuda.Stream(device, priority=-1) if on_cuda else None
         decoder_count = min(_CUDA_DECODERS, os.cpu_count() or 1) if on_cuda else 1
-        # The threads live as long as the predictor, since torch keeps kernel caches for each thread.
+        # The threads live as long as the predictor, since torch keeps its caches of kernels for each thread.
         self._decoders = ThreadPoolExecutor(decoder_count, "uniondet-decode", _select_device, (self._copy_stream,))
         self._runner = ThreadPoolExecutor(1, "uniondet-model", _select_device, (self._copy_stream,))
 
     def __call__(self, photo: Photo) -> Output:
-        """One photo's output, with the least delay."""
-        bgr = read_photo(photo) if _is_path(photo) else np.require(_checked(photo), requirements=("C", "W"))
+        """Predict on one photo, with the least delay.
+
+        Args:
+            photo: a path or a BGR array.
+
+        Returns:
+            Its output.
+
+        Raises:
+            UserError: for an unreadable file, or an array that is not 8-bit BGR.
+        """
+        # torch takes only arrays that are writable and have no negative strides.
+        bgr = read_photo(photo) if _is_path(photo) else np.require(check_photo(photo), requirements=("C", "W"))
         return self.model([_model_input(torch.from_numpy(bgr))])[0]
 
     def batch(self, photos: Iterable[Photo]) -> list[Output]:
+        """Predict on several photos.
+
+        Args:
+            photos: paths and BGR arrays, of any sizes.
+
+        Returns:
+            Their outputs, in order.
+
+        Raises:
+            UserError: for the first bad photo.
+        """
         return list(self.stream(photos))
 
     def stream(self, photos: Iterable[Photo]) -> Iterator[Output]:
-        """The outputs in order. It reads a few batches ahead, so `photos` may be endless."""
+        """Predict on photos as they come, decoding the next ones while the model runs.
+
+        Args:
+            photos: paths and BGR arrays. Only a few batches are read ahead, so it may be endless.
+
+        Yields:
+            Their outputs, in order.
+
+        Raises:
+            UserError: for a bad photo, after the outputs of those before it.
+        """
         for attempt in self.attempts(photos):
             if isinstance(attempt, UserError):
                 raise attempt
-            yield attempt[1]
+            _, output = attempt
+            yield output
 
     def attempts(self, photos: Iterable[Photo]) -> Iterator[Attempt]:
-        """Like `stream`, but gives (decoded photo, output), or for a bad photo its error, and goes on."""
+        """Do as `stream` does, but go on after a bad photo.
+
+        Args:
+            photos: as for `stream`.
+
+        Yields:
+            For each photo, its BGR pixels and its output, or else the `UserError` that says what is wrong with it.
+        """
         if _is_path(photos) or (isinstance(photos, np.ndarray) and photos.ndim != 4):
             raise UserError("expected several photos; for one, call the predictor itself")
-        started = (
-            self._runner.submit(self._predict, [self._decoders.submit(self._load, photo) for photo in batch])
-            for batch in self._batches(photos)
-        )
-        for attempts in results_in_order(started, _BATCHES_AHEAD):
+        for attempts in results_in_order(map(self._start, self._batches(photos)), _BATCHES_AHEAD):
             yield from attempts
 
     def _batches(self, photos: Iterable[Photo]) -> Iterator[list[Photo | UserError]]:
-        """Large photos make short batches, which bounds the memory whatever the sizes."""
+        """Group the photos. A bad one is replaced by its error, so that the error keeps its place in the order."""
         batch: list[Photo | UserError] = []
         pixels = 0
         for photo in photos:
             try:
-                height, width = photo_size(photo) if _is_path(photo) else _checked(photo).shape[:2]
+                height, width = photo_size(photo) if _is_path(photo) else check_photo(photo).shape[:2]
             except UserError as error:
                 batch.append(error)
             else:
-                # The source may refill its array as soon as it is asked for the next.
+                # An array is copied, since its source may refill it as soon as we ask for the next photo.
                 batch.append(photo.copy() if isinstance(photo, np.ndarray) else photo)
                 pixels += height * width
             if len(batch) == self.batch_size or pixels >= _BATCH_PIXELS:
                 yield batch
-                batch, pixels = [], 0
+                batch = []
+                pixels = 0
         if batch:
             yield batch
 
-    def _load(self, photo: Photo | UserError) -> _Loaded:
+    def _start(self, batch: list[Photo | UserError]) -> Future[list[Attempt]]:
+        """Hand a batch's photos to the decoding threads, and the batch to the model's thread."""
+        loading = [self._decoders.submit(self._load, photo) for photo in batch]
+        return self._runner.submit(self._predict, loading)
+
+    def _load(self, photo: Photo | UserError) -> _LoadedPhoto | UserError:
         if isinstance(photo, UserError):
             return photo
         try:
             bgr = photo if isinstance(photo, np.ndarray) else read_photo(photo)
         except UserError as error:
             return error
-        return bgr, _model_input(self._to_device(bgr))
+        return _LoadedPhoto(bgr, _model_input(self._to_device(bgr)))
 
     def _to_device(self, bgr: np.ndarray) -> torch.Tensor:
         if self._copy_stream is None:
             return torch.from_numpy(bgr)
         pinned = torch.empty(bgr.shape, dtype=torch.uint8, pin_memory=True)
-        np.copyto(pinned.numpy(), bgr)  # torch's own copy would start a team of threads in each decoder.
+        np.copyto(pinned.numpy(), bgr)  # torch's own copy would start a team of threads in each decoding thread.
         # This waits for the copy alone, while the model computes on its own stream. The memory is freed
         # only after the model's results have reached the host, so no `record_stream` is needed.
         with torch.cuda.stream(self._copy_stream):
             return pinned.to(self._copy_stream.device)
 
-    def _predict(self, loading: Sequence[Future[_Loaded]]) -> list[Attempt]:
+    def _predict(self, loading: Sequence[Future[_LoadedPhoto | UserError]]) -> list[Attempt]:
         loaded = [future.result() for future in loading]
-        inputs = [photo[1] for photo in loaded if not isinstance(photo, UserError)]
+        inputs = [photo.model_input for photo in loaded if not isinstance(photo, UserError)]
         outputs = iter(self.model(inputs) if inputs else [])
-        return [photo if isinstance(photo, UserError) else (photo[0], next(outputs)) for photo in loaded]
+        return [photo if isinstance(photo, UserError) else (photo.bgr, next(outputs)) for photo in loaded]
 
 
 def _select_device(stream: torch.cuda.Stream | None) -> None:
-    """A new thread starts on GPU 0, whichever GPU its creator chose."""
+    """Point a new thread at the predictor's GPU. It would otherwise start on GPU 0."""
     if stream is not None:
         torch.cuda.set_device(stream.device)
 
 
 def _is_path(photo: object) -> TypeGuard[StrPath]:
     return isinstance(photo, str | os.PathLike)
-
-
-def _checked(photo: object) -> np.ndarray:
-    if not isinstance(photo, np.ndarray):
-        raise UserError(f"a photo is a path or an (H, W, 3) uint8 BGR array, not {type(photo).__name__}")
-    if photo.dtype != np.uint8 or photo.ndim != 3 or photo.shape[2] != 3 or not photo.size:
-        raise UserError(f"a photo is an (H, W, 3) uint8 BGR array, not {photo.shape} {photo.dtype}")
-    check_pixel_count("the photo", *photo.shape[:2])
-    return photo
 
 
 def _model_input(pixels: torch.Tensor) -> dict[str, Any]:

@@ -1,7 +1,13 @@
-"""The model. Importing this registers `UnionDet` and every built-in part."""
+"""The model. Importing this registers `UnionDet` and every built-in part.
+
+meta_arch.py gives the model detectron2's interface, and network.py is its forward pass: a detector (detectors/) finds
+people and objects, an interaction head (heads/) finds regions with interactions, and a scorer (scoring/) joins the
+two. checkpoints.py, weight_matching.py and checkpointer.py store and load its weights.
+"""
 
 from ..structures.ground_truth import GroundTruth
 from ..structures.tensors import Detections, Regions
+from .checkpointer import HoiCheckpointer, load_trained_weights
 from .detectors.base import DETECTOR_REGISTRY, InstanceDetector
 from .detectors.detr import DetrDetector
 from .detectors.retinanet import RetinaNetDetector
@@ -23,6 +29,7 @@ __all__ = [
     "Detections",
     "DetrDetector",
     "GroundTruth",
+    "HoiCheckpointer",
     "InstanceDetector",
     "InteractionHead",
     "InteractionPointHead",
@@ -37,4 +44,5 @@ __all__ = [
     "UnionHead",
     "UnionMatcher",
     "UnionScorer",
+    "load_trained_weights",
 ]

@@ -1,4 +1,4 @@
-"""The one forward pass, from pixels to scored triplets, on tensors of fixed size."""
+"""The one forward pass, from pixels to scored interactions. structures/tensors.py explains the letters in shapes."""
 
 from typing import Any
 
@@ -8,8 +8,8 @@ from torch import Tensor, nn
 from ..structures import Vocabulary
 from ..structures.ground_truth import GroundTruth
 from ..structures.network_output import NetworkOutput
-from ..structures.tensors import Detections, take
-from .detectors.base import Features, InstanceDetector
+from ..structures.tensors import Detections, Features, take
+from .detectors.base import InstanceDetector
 from .heads.base import InteractionHead
 from .nms import top
 from .scoring.base import PairScorer, PairScores
@@ -17,7 +17,21 @@ from .scoring.learned.role_choice import Compatibility
 
 
 class HoiNetwork(nn.Module):
-    """It never reads a value back to the host, so it runs eagerly, as a CUDA graph and as ONNX."""
+    """Joins a detector, an interaction head and a scorer.
+
+    Prediction works on padded tensors of fixed size and never reads a value back to the host. So the same code runs
+    eagerly, as a CUDA graph and as ONNX.
+
+    Args:
+        vocabulary: the names of the objects, actions and roles.
+        detector: finds people and objects.
+        head: finds regions with interactions; None to score from the detections alone.
+        scorer: scores each person's actions and pairs.
+        max_people: P, how many of the most confident people get interactions.
+        objects_per_role: how many objects are returned for each role of each person.
+        max_interactions: K, how many interactions are returned.
+        instance_thresh: detections up to this score are left out of the result, and so are their interactions.
+    """
 
     def __init__(
         self,
@@ -29,58 +43,125 @@ class HoiNetwork(nn.Module):
         max_people: int,
         objects_per_role: int,
         max_interactions: int,
+        instance_thresh: float = 0.0,
     ) -> None:
         super().__init__()
-        self.detector, self.head, self.scorer = detector, head, scorer
-        self.person, self.compatibility = vocabulary.person, Compatibility(vocabulary)
-        self.max_people, self.objects_per_role, self.max_interactions = max_people, objects_per_role, max_interactions
-        reported = [vocabulary.has_named_roles or not roles for roles in vocabulary.roles_of]
-        self.register_buffer("has_own_row", torch.tensor(reported), persistent=False)
+        self.detector = detector
+        self.head = head
+        self.scorer = scorer
+        self.person = vocabulary.person
+        self.compatibility = Compatibility(vocabulary)
+        self.max_people = max_people
+        self.objects_per_role = objects_per_role
+        self.max_interactions = max_interactions
+        self.instance_thresh = instance_thresh
+        # An action gets a row for the person alone if it takes no object. With named roles, as in V-COCO, every
+        # action gets one: its "agent" row.
+        has_own_row = [vocabulary.has_named_roles or not roles for roles in vocabulary.roles_of]
+        self.register_buffer("has_own_row", torch.tensor(has_own_row), persistent=False)
 
     def forward(self, images: Tensor, sizes: Tensor) -> NetworkOutput:
-        """`images` (B, 3, H, W) is normalised and padded; `sizes` (B, 2) has each one's own width and height."""
+        """Find the interactions in a batch.
+
+        Args:
+            images: (B, 3, H, W) normalised and padded, from `detector.batch`.
+            sizes: (B, 2) each photo's width and height without the padding.
+
+        Returns:
+            The detections and the interactions, in the pixels of `images`.
+        """
         flipped = None
         if self.head is not None and self.head.flip_test:
             flipped = self.detector.extract(images.flip(-1))
         return self.predict(self.detector.extract(images), sizes, flipped)
 
     def predict(self, features: Features, sizes: Tensor, flipped: Features | None = None) -> NetworkOutput:
+        """Do the rest of `forward` on features that have been extracted already, such as cached ones.
+
+        Args:
+            features: the result of `detector.extract`.
+            sizes: as for `forward`.
+            flipped: the features of the mirrored photos, for a head that tests on those too.
+
+        Returns:
+            As `forward` does.
+        """
         return self.interact(features, self.detector.detect(features, sizes), flipped)
 
     def interact(self, features: Features, detections: Detections, flipped: Features | None = None) -> NetworkOutput:
-        """Everything that the detector alone would not do."""
+        """Do everything that a plain detector would not: run the head and the scorer, and choose the rows.
+
+        Args:
+            features: the result of `detector.extract`.
+            detections: the result of `detector.detect`.
+            flipped: as for `predict`.
+
+        Returns:
+            As `forward` does.
+        """
         regions = None
         if self.head is not None:
             outputs = self._run_head(self.head, features)
             if flipped is not None:
                 outputs = self.head.merge_flipped(outputs, self._run_head(self.head, flipped))
             regions = self.head.regions(outputs)
-        confidence, people = top(detections.scores * (detections.classes == self.person), self.max_people)
-        rows, scores = self.best_rows(self.scorer(detections, people, regions), detections, people, confidence > 0)
+        person_scores, people = top(detections.scores * (detections.classes == self.person), self.max_people)
+        pair_scores = self.scorer(detections, people, regions)
+
+        # The threshold comes after the scorer, which was trained with faint detections in view. So it removes
+        # interactions, but changes the score of none.
+        detections = detections._replace(scores=detections.scores * (detections.scores > self.instance_thresh))
+        rows, scores = self.best_rows(pair_scores, detections, people, person_scores > self.instance_thresh)
         return NetworkOutput(detections.boxes, detections.scores, detections.classes, rows, scores)
 
     def best_rows(
         self, scores: PairScores, detections: Detections, people: Tensor, real: Tensor
     ) -> tuple[Tensor, Tensor]:
-        """The best possible rows (B, K, 4) and their scores (B, K); `real` (B, P) tells people from padding."""
-        choices = (scores.roles * self.compatibility(detections, people)).transpose(2, 3)
-        role_scores, objects = choices.topk(self.objects_per_role, dim=3)
-        objects = objects.masked_fill(objects == detections.scores.shape[1], -1).flatten(2)
-        # A person's candidates: one per action, then `objects_per_role` per role.
+        """Choose the best interactions among those that the vocabulary allows.
+
+        Args:
+            scores: the scorer's result.
+            detections: what was scored.
+            people: (B, P) indices into the detections.
+            real: (B, P) false where `people` is padding.
+
+        Returns:
+            `NetworkOutput`'s rows (B, K, 4) and scores (B, K).
+        """
+        possible = (scores.roles * self.compatibility(detections, people)).transpose(2, 3)
+        role_scores, objects = possible.topk(self.objects_per_role, dim=3)
+        no_object_column = detections.scores.shape[1]
+        objects = objects.masked_fill(objects == no_object_column, -1).flatten(2)
+
+        # Each person has one candidate for each action, followed by `objects_per_role` for each role.
         candidates = torch.cat([scores.actions * self.has_own_row, role_scores.flatten(2)], dim=2) * real[..., None]
         objects = torch.cat([torch.full_like(scores.actions, -1, dtype=torch.long), objects], dim=2)
-        best, indices = top(candidates.flatten(1), self.max_interactions)
-        columns, action_count = indices % candidates.shape[2], scores.actions.shape[2]
+        best_scores, indices = top(candidates.flatten(1), self.max_interactions)
+
+        # A candidate's position tells its person, its action and its role.
+        columns = indices % candidates.shape[2]
+        action_count = scores.actions.shape[2]
         roles = torch.where(columns < action_count, -1, (columns - action_count).clamp(min=0) // self.objects_per_role)
         actions = torch.where(roles < 0, columns, self.compatibility.role_actions[roles.clamp(min=0)])
         person = take(people, indices // candidates.shape[2])
-        return torch.stack([person, take(objects.flatten(1), indices), actions, roles], dim=-1), best
+        return torch.stack([person, take(objects.flatten(1), indices), actions, roles], dim=-1), best_scores
 
     def losses(self, features: Features, sizes: Tensor, truth: GroundTruth) -> dict[str, Tensor]:
+        """Compute the losses of every part that is trained.
+
+        Args:
+            features: the result of `detector.extract`.
+            sizes: as for `forward`.
+            truth: the batch's labels.
+
+        Returns:
+            Scalar losses by name.
+        """
         losses = {} if self.detector.frozen else self.detector.losses(features, truth)
         samples = None if self.scorer.trains_on_detections else self.detector.action_samples(features, truth)
         if samples is None:
             samples = self.detector.detect(features, sizes)
+            # The scorer's loss may shape a detection's features, but not its box or its score.
             samples = samples._replace(boxes=samples.boxes.detach(), scores=samples.scores.detach())
         regions = None
         if self.head is not None:

@@ -3,7 +3,6 @@
 import copy
 from collections.abc import Iterator
 from functools import cached_property, partial
-from itertools import pairwise
 
 import torch
 from detectron2.layers import FrozenBatchNorm2d
@@ -15,31 +14,52 @@ from ..errors import UserError
 from .winograd import WinogradConv
 
 PRECISIONS = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
+# With fewer channels, or fewer cells in a map, Winograd's transforms cost more than they save.
 WINOGRAD_MIN_CHANNELS = 64
 WINOGRAD_MIN_CELLS = 150
-"""With fewer channels or cells the transforms cost more than they save."""
+
+# The first generation of NVIDIA's GPUs that computes in bf16.
+_AMPERE = 8
+# The packages whose layers we know well enough to rewrite.
+_KNOWN_PACKAGES = ("torch.nn.", "detectron2.", "uniondet_d2.")
 
 
 def choose_dtype(precision: str, device: torch.device) -> torch.dtype:
-    """For "auto", 16 bits where the hardware computes in them."""
+    """Choose the number format of the tuned path.
+
+    Args:
+        precision: the value of MODEL.UNIONDET.PRECISION.
+        device: where the network runs.
+
+    Returns:
+        The format that is named. For "auto", one of 16 bits if the hardware computes in it, and otherwise fp32.
+    """
     if precision in PRECISIONS:
         return PRECISIONS[precision]
     if precision != "auto":
         raise UserError(f"MODEL.UNIONDET.PRECISION must be auto or one of {', '.join(PRECISIONS)}, not {precision!r}")
     if device.type == "cuda":
-        return torch.bfloat16 if torch.cuda.get_device_capability(device)[0] >= 8 else torch.float16
+        return torch.bfloat16 if torch.cuda.get_device_capability(device)[0] >= _AMPERE else torch.float16
     return torch.bfloat16 if device.type == "cpu" and _cpu_has_bf16() else torch.float32
 
 
 def _cpu_has_bf16() -> bool:
-    # oneDNN alone also says yes where it only emulates bf16, which is slower than fp32.
+    # Asking oneDNN is not enough. It also says yes where it only emulates bf16, which is slower than fp32.
     return torch.cpu._is_avx512_bf16_supported() and torch.ops.mkldnn._is_mkldnn_bf16_supported()
 
 
 def folded_weights(conv: nn.Conv2d) -> tuple[Tensor, Tensor]:
-    """The weight and bias of one convolution that equals `conv` and its batch norm, if it has one."""
-    weight, norm = conv.weight.detach(), getattr(conv, "norm", None)
+    """Fold a batch norm into the convolution before it.
+
+    Args:
+        conv: a convolution. One of detectron2's may hold a batch norm as its `norm`.
+
+    Returns:
+        The weight and the bias of one convolution that does the work of both.
+    """
+    weight = conv.weight.detach()
     bias = weight.new_zeros(len(weight)) if conv.bias is None else conv.bias.detach()
+    norm = getattr(conv, "norm", None)
     if norm is None:
         return weight, bias
     scale = norm.weight.detach() * (norm.running_var + norm.eps).rsqrt()
@@ -47,84 +67,135 @@ def folded_weights(conv: nn.Conv2d) -> tuple[Tensor, Tensor]:
 
 
 class FusedConv:
-    """Convolution, batch norm, residual sum and ReLU in as few passes over memory as the device allows."""
+    """A convolution, its batch norm, a residual sum and a ReLU, in as few passes over memory as the device allows.
+
+    Args:
+        conv: the convolution to replace.
+        dtype: what it computes in.
+
+    Attributes:
+        relu: whether a ReLU ends it. Set this before the first call.
+    """
 
     def __init__(self, conv: nn.Conv2d, dtype: torch.dtype) -> None:
         weight, bias = folded_weights(conv)
-        self.weight, self.bias = weight.to(dtype, memory_format=torch.channels_last), bias.to(dtype)
-        self.stride, self.padding, self.dilation, self.groups = conv.stride, conv.padding, conv.dilation, conv.groups
+        self.weight = weight.to(dtype, memory_format=torch.channels_last)
+        self.bias = bias.to(dtype)
+        self.stride = conv.stride
+        self.padding = conv.padding
+        self.dilation = conv.dilation
+        self.groups = conv.groups
         self.relu = False
-        on_cpu = weight.is_cpu and torch.backends.mkldnn.is_available()
-        self.uses_onednn = on_cpu and (dtype == torch.float32 or (dtype == torch.bfloat16 and _cpu_has_bf16()))
-        plain_3x3 = conv.kernel_size == (3, 3) and {*conv.stride, *conv.padding, *conv.dilation, conv.groups} == {1}
-        wide = min(weight.shape[:2]) >= WINOGRAD_MIN_CHANNELS
-        self.suits_winograd = weight.is_cpu and dtype == torch.float32 and plain_3x3 and wide
+        has_onednn = weight.is_cpu and torch.backends.mkldnn.is_available()
+        self.uses_onednn = has_onednn and (dtype == torch.float32 or (dtype == torch.bfloat16 and _cpu_has_bf16()))
+        is_plain_3x3 = conv.kernel_size == (3, 3) and {*conv.stride, *conv.padding, *conv.dilation, conv.groups} == {1}
+        is_wide = min(weight.shape[:2]) >= WINOGRAD_MIN_CHANNELS
+        self.suits_winograd = weight.is_cpu and dtype == torch.float32 and is_plain_3x3 and is_wide
 
     @cached_property
     def winograd(self) -> WinogradConv:
+        """The same convolution by Winograd's method. Its weights are four times as large, so it is made on demand."""
         return WinogradConv(self.weight, self.bias, self.relu)
 
-    def __call__(self, x: Tensor, residual: Tensor | None = None) -> Tensor:
-        """`residual` is added before the ReLU, and is overwritten."""
-        if self.suits_winograd and residual is None and x.shape[2] * x.shape[3] >= WINOGRAD_MIN_CELLS:
-            return self.winograd(x.float())
-        x = x.to(self.weight.dtype).contiguous(memory_format=torch.channels_last)
+    def __call__(self, maps: Tensor, residual: Tensor | None = None) -> Tensor:
+        """Apply the layers.
+
+        Args:
+            maps: (B, C, H, W) in any number format.
+            residual: of the output's shape and format. It is added before the ReLU, and may be overwritten.
+
+        Returns:
+            (B, C', H', W') in channels-last order.
+        """
+        if self.suits_winograd and residual is None and maps.shape[2] * maps.shape[3] >= WINOGRAD_MIN_CELLS:
+            return self.winograd(maps.float())
+        maps = maps.to(self.weight.dtype).contiguous(memory_format=torch.channels_last)
         if not self.uses_onednn:
-            x = F.conv2d(x, self.weight, self.bias, self.stride, self.padding, self.dilation, self.groups)
-            x = x if residual is None else x.add_(residual)
-            return x.relu_() if self.relu else x
-        # The fused operators that torch.compile emits, without its minutes of compiling. Their weights are not
-        # packed ahead: the layout depends on the photo's size, and converting between layouts is very slow.
-        shape = (self.weight, self.bias, self.padding, self.stride, self.dilation, self.groups)
+            maps = F.conv2d(maps, self.weight, self.bias, self.stride, self.padding, self.dilation, self.groups)
+            if residual is not None:
+                maps.add_(residual)
+            return maps.relu_() if self.relu else maps
+        # These are the fused operators that torch.compile would emit, without its minutes of compiling. The weights
+        # are not packed ahead of time: the best packing depends on the photo's size, and repacking is very slow.
+        conv = (self.weight, self.bias, self.padding, self.stride, self.dilation, self.groups)
         if residual is None:
-            return torch.ops.mkldnn._convolution_pointwise(x, *shape, "relu" if self.relu else "none", [], "")
+            return torch.ops.mkldnn._convolution_pointwise(maps, *conv, "relu" if self.relu else "none", [], "")
         activation = "relu" if self.relu else None
-        return torch.ops.mkldnn._convolution_pointwise_.binary(residual, x, *shape, "add", 1.0, activation, [], None)
+        return torch.ops.mkldnn._convolution_pointwise_.binary(residual, maps, *conv, "add", 1.0, activation, [], None)
 
 
 def tuned_copy[M: nn.Module](network: M, dtype: torch.dtype) -> M:
-    """A copy for inference in which the parts' `heavy_modules` compute in `dtype`."""
-    # Nothing writes to a weight, so the copy shares them all.
-    network = copy.deepcopy(network, {id(weight): weight for weight in (*network.parameters(), *network.buffers())})
-    modules = list(_heavy_modules(network.eval()))
-    # `forward` is replaced instead of the module, because detectron2's FPN also keeps its layers in plain lists.
+    """Make a faster copy of a network.
+
+    Only the submodules that its parts list as `heavy_modules` are rewritten. One that holds a user's own layer runs
+    as it is, since nothing tells us how that layer uses its weights.
+
+    Args:
+        network: a `HoiNetwork`, or one of its parts. It is not changed.
+        dtype: what the rewritten layers compute in.
+
+    Returns:
+        A copy in evaluation mode, for inference only.
+    """
+    # Nothing writes to a weight, so the copy shares them all with the original.
+    shared = {id(weight): weight for weight in (*network.parameters(), *network.buffers())}
+    network = copy.deepcopy(network, shared).eval()
+    modules = list(_rewritable_modules(network))
     for module in modules:
-        if _is_foldable(module):
-            module.forward = FusedConv(module, dtype)
-        elif isinstance(module, nn.Linear) and module.bias is not None:
-            module.forward = partial(_linear, module.weight.detach().to(dtype), module.bias.detach().to(dtype))
-        elif next(module.parameters(recurse=False), None) is not None and not isinstance(module, nn.Embedding):
-            module.register_forward_pre_hook(lambda _, inputs: (inputs[0].float(), *inputs[1:]))
+        _speed_up_layer(module, dtype)
     for module in modules:
-        if isinstance(module, BottleneckBlock) and all(map(_is_foldable, module.children())):
-            for conv in (module.conv1, module.conv2, module.conv3):
-                conv.forward.relu = True
-            module.forward = partial(_bottleneck, module)
-        elif isinstance(module, nn.Sequential):
-            for layer, following in pairwise(module):
-                if _is_foldable(layer) and isinstance(following, nn.ReLU):
-                    layer.forward.relu, following.forward = True, lambda x: x
+        _fuse_layers_of(module)
     return network
 
 
-def _heavy_modules(network: nn.Module) -> Iterator[nn.Module]:
+def _rewritable_modules(network: nn.Module) -> Iterator[nn.Module]:
     for part in network.modules():
         for name in getattr(part, "heavy_modules", ()):
-            yield from part.get_submodule(name).modules()
+            modules = list(part.get_submodule(name).modules())
+            if all(type(module).__module__.startswith(_KNOWN_PACKAGES) for module in modules):
+                yield from modules
+
+
+def _speed_up_layer(module: nn.Module, dtype: torch.dtype) -> None:
+    # We replace `forward` and not the module, because detectron2's FPN also keeps its layers in plain lists.
+    if _is_foldable(module):
+        module.forward = FusedConv(module, dtype)
+    elif isinstance(module, nn.Linear) and module.bias is not None:
+        module.forward = partial(_linear, module.weight.detach().to(dtype), module.bias.detach().to(dtype))
+    elif next(module.parameters(recurse=False), None) is not None and not isinstance(module, nn.Embedding):
+        # Any other layer with weights, such as a layer norm, stays in fp32, so its input must be too.
+        module.register_forward_pre_hook(lambda _, inputs: (inputs[0].float(), *inputs[1:]))
+
+
+def _fuse_layers_of(module: nn.Module) -> None:
+    """Move the ReLUs and the residual sum of a block into its `FusedConv`s."""
+    if isinstance(module, BottleneckBlock) and all(map(_is_foldable, module.children())):
+        for conv in (module.conv1, module.conv2, module.conv3):
+            conv.forward.relu = True
+        module.forward = partial(_bottleneck, module)
+    elif isinstance(module, nn.Sequential):
+        for index in range(len(module) - 1):
+            if _is_foldable(module[index]) and isinstance(module[index + 1], nn.ReLU):
+                module[index].forward.relu = True
+                module[index + 1] = nn.Identity()
 
 
 def _is_foldable(module: nn.Module) -> bool:
+    """Whether `FusedConv` can do all that the module does."""
     if not isinstance(module, nn.Conv2d) or module.padding_mode != "zeros" or isinstance(module.padding, str):
         return False
-    batch_norm = isinstance(getattr(module, "norm", None), FrozenBatchNorm2d | nn.BatchNorm2d | nn.SyncBatchNorm | None)
-    return batch_norm and getattr(module, "activation", None) is None
+    norm = getattr(module, "norm", None)
+    has_foldable_norm = isinstance(norm, FrozenBatchNorm2d | nn.BatchNorm2d | nn.SyncBatchNorm | None)
+    return has_foldable_norm and getattr(module, "activation", None) is None
 
 
-def _linear(weight: Tensor, bias: Tensor, x: Tensor) -> Tensor:
-    return F.linear(x.to(weight.dtype), weight, bias)
+def _linear(weight: Tensor, bias: Tensor, inputs: Tensor) -> Tensor:
+    return F.linear(inputs.to(weight.dtype), weight, bias)
 
 
-def _bottleneck(block: BottleneckBlock, x: Tensor) -> Tensor:
-    hidden = block.conv2.forward(block.conv1.forward(x))
-    # A stage's first block has a shortcut, so an input that is overwritten is never a stage's output.
-    return block.conv3.forward(hidden, x if block.shortcut is None else block.shortcut.forward(x))
+def _bottleneck(block: BottleneckBlock, maps: Tensor) -> Tensor:
+    hidden = block.conv2.forward(block.conv1.forward(maps))
+    # The sum overwrites the residual. That never destroys a stage's output, which the FPN still needs, because the
+    # next stage's first block has a shortcut convolution and so makes a new residual.
+    residual = maps if block.shortcut is None else block.shortcut.forward(maps)
+    return block.conv3.forward(hidden, residual)

@@ -10,14 +10,22 @@ from ..visualization import draw_interactions
 
 
 class PredictionPictures(HookBase):
-    """Shows the model's best interactions on a few training photos in TensorBoard, every VIS_PERIOD steps."""
+    """Shows the model's best interactions on a few training photos in TensorBoard.
+
+    Args:
+        cfg: gives VIS_PERIOD, the steps between pictures. The photos are from the first set in DATASETS.TRAIN.
+        photos: how many photos are shown.
+        rows: how many interactions are drawn on each.
+    """
 
     def __init__(self, cfg: CfgNode, photos: int = 2, rows: int = 6) -> None:
         records = get_records(cfg.DATASETS.TRAIN[0])
         self._records = records[:: max(1, len(records) // photos)][:photos]
-        self._period, self._rows = cfg.VIS_PERIOD, rows
+        self._period = cfg.VIS_PERIOD
+        self._rows = rows
 
     def after_step(self) -> None:
+        """Draw the pictures if a period has just ended."""
         if (self.trainer.iter + 1) % self._period:
             return
         model = self.trainer.uniondet
@@ -26,5 +34,6 @@ class PredictionPictures(HookBase):
             outputs = model(inputs)
         for index, (entry, output) in enumerate(zip(inputs, outputs, strict=True)):
             rows = output["interactions"][: self._rows].to_records()
-            picture = draw_interactions(entry["image"].permute(1, 2, 0).numpy(), rows)
-            self.trainer.storage.put_image(f"predictions/{index}", torch.from_numpy(picture).permute(2, 0, 1).flip(0))
+            bgr = draw_interactions(entry["image"].permute(1, 2, 0).numpy(), rows)
+            rgb_channels_first = torch.from_numpy(bgr).permute(2, 0, 1).flip(0)
+            self.trainer.storage.put_image(f"predictions/{index}", rgb_channels_first)

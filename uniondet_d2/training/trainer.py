@@ -3,44 +3,80 @@
 import logging
 import weakref
 from collections.abc import Iterable
-from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 import torch
 from detectron2.config import CfgNode
 from detectron2.engine import AMPTrainer, DefaultTrainer, HookBase, SimpleTrainer, TrainerBase, create_ddp_model
-from detectron2.modeling import build_model
+from detectron2.modeling import META_ARCH_REGISTRY, build_model
 from detectron2.solver.build import maybe_add_gradient_clipping
 from detectron2.utils import comm
 from torch.nn.parallel import DistributedDataParallel
 
-from ..data import get_records, get_vocabulary, loader
-from ..errors import UserError
-from ..evaluation import HOIEvaluator
-from ..inference.loading import HoiCheckpointer
-from ..modeling import UnionDet
+from ..config.ignored_keys import SGD_KEYS, changed_keys
+from ..data import build_hoi_test_loader, build_hoi_train_loader, get_records, get_vocabulary
+from ..data.catalog import vocabulary_dataset
+from ..data.combining import merged_records
+from ..data.loader import Sample
+from ..errors import UserError, first_few
+from ..modeling import HoiCheckpointer, UnionDet
 from ..modeling.checkpoints import read_vocabulary
+from ..registries import require_registered
 from .hooks import PredictionPictures
 from .layout_prior import fit_layout_prior, unseen_layouts
 
 logger = logging.getLogger(__name__)
 
 
-class Trainer(DefaultTrainer):
+class HoiTrainer(DefaultTrainer):
+    """Trains a `UnionDet`. Subclass it as you would `DefaultTrainer`; train_net.py's `Trainer` does so.
+
+    Beyond the stock class, it fits the layout prior first, trains on several CPU processes too, and stops a run that
+    diverges with one line. Like that class, it evaluates only if a subclass has a `build_evaluator`.
+
+    Args:
+        cfg: the training config, which is copied.
+
+    Attributes:
+        uniondet: the model, without the wrapper that distributed training puts around `model`.
+
+    Example:
+        >>> from uniondet_d2 import get_config
+        >>> from uniondet_d2.data import HoiMapper, build_hoi_train_loader
+        >>> from uniondet_d2.training import HoiTrainer
+        >>> class UnflippedTrainer(HoiTrainer):
+        ...     @classmethod
+        ...     def build_train_loader(cls, cfg):
+        ...         return build_hoi_train_loader(cfg, mapper=HoiMapper(cfg, augmentations=[]))
+        >>> UnflippedTrainer(get_config("Custom/uniondet_detr_R_50"))
+        Traceback (most recent call last):
+        uniondet_d2.errors.UserError: DATASETS.TRAIN is empty: name a data set or a .json file
+    """
+
     def __init__(self, cfg: CfgNode) -> None:
-        if not cfg.DATASETS.TRAIN:
-            raise UserError("DATASETS.TRAIN is empty: name a data set or a .json file")
         cfg = cfg.clone()
         cfg.defrost()
-        cfg.MODEL.UNIONDET.VOCABULARY = _vocabulary_set(cfg)
+        # Without this the model would take the vocabulary of the weights that it starts from.
+        cfg.MODEL.UNIONDET.VOCABULARY = vocabulary_dataset(cfg)
         cfg = self.auto_scale_workers(cfg, comm.get_world_size())
-        for name in cfg.DATASETS.TEST:  # Found now, not after hours of training.
-            self.build_test_loader(cfg, name)
-        # `DefaultTrainer.__init__`, but for its DDP wrapper, which takes no CPU model, and its checkpointer.
+        for name in cfg.DATASETS.TEST:
+            self.build_test_loader(cfg, name)  # A missing photo should stop the run now, not after hours of training.
+
+        # The rest follows `DefaultTrainer.__init__`. We cannot call that, because its distributed wrapper refuses a
+        # model on the CPU, and it offers no way to choose the checkpointer.
         TrainerBase.__init__(self)
-        self.cfg, self.start_iter, self.max_iter = cfg, 0, cfg.SOLVER.MAX_ITER
+        self.cfg = cfg
+        self.start_iter = 0
+        self.max_iter = cfg.SOLVER.MAX_ITER
         data_loader = self.build_train_loader(cfg)
         self.uniondet = self.build_model(cfg)
+        options = cfg.MODEL.UNIONDET
+        self.uniondet.predicts_from_cache = options.CACHE.ENABLED and not options.POINTS.FLIP_TEST
+        self._prior = getattr(self.uniondet.network.scorer, "prior", None)
+        self._layout_sets = [] if self._prior is None else _usable_layout_sets(cfg)
+        if self._prior is not None and self._layout_sets:
+            # It is fitted before training. The optimizer and the distributed wrapper must know that when they are made.
+            self._prior.requires_grad_(False)
         optimizer = self.build_optimizer(cfg, self.uniondet)
         on_gpu = self.uniondet.device.type == "cuda"
         model = create_ddp_model(self.uniondet, broadcast_buffers=False, **({} if on_gpu else {"device_ids": None}))
@@ -52,15 +88,27 @@ class Trainer(DefaultTrainer):
 
     @classmethod
     def build_model(cls, cfg: CfgNode) -> UnionDet:
-        model = build_model(cfg)
-        model.predicts_from_cache = cfg.MODEL.UNIONDET.CACHE.ENABLED and not cfg.MODEL.UNIONDET.POINTS.FLIP_TEST
-        if _layout_sets(cfg) and (prior := getattr(model.network.scorer, "prior", None)) is not None:
-            prior.requires_grad_(False)  # Fitted beforehand, and DDP must know before it wraps the model.
-        return model
+        """See `DefaultTrainer.build_model`. It does not log every layer."""
+        require_registered(META_ARCH_REGISTRY, cfg.MODEL.META_ARCHITECTURE)
+        return build_model(cfg)
 
     @classmethod
     def build_optimizer(cls, cfg: CfgNode, model: UnionDet) -> torch.optim.Optimizer:
-        """Adam, as in the paper, with any weight decay decoupled and on matrices only."""
+        """Build Adam, as in the paper. Any weight decay is decoupled (AdamW), and spares biases and norms.
+
+        Args:
+            cfg: gives SOLVER.BASE_LR, SOLVER.WEIGHT_DECAY and SOLVER.CLIP_GRADIENTS.
+            model: its weights that require a gradient are trained.
+
+        Returns:
+            The optimizer.
+
+        Raises:
+            UserError: if the config sets a key of detectron2's SGD, which would be ignored.
+        """
+        ignored = changed_keys(cfg, SGD_KEYS)
+        if ignored:
+            raise UserError(f"{first_few(ignored)} would have no effect on AdamW; override Trainer.build_optimizer")
         trained = [weight for weight in model.parameters() if weight.requires_grad]
         groups = [
             {"params": [weight for weight in trained if weight.dim() > 1], "weight_decay": cfg.SOLVER.WEIGHT_DECAY},
@@ -69,94 +117,120 @@ class Trainer(DefaultTrainer):
         return maybe_add_gradient_clipping(cfg, torch.optim.AdamW)(groups, lr=cfg.SOLVER.BASE_LR, fused=True)
 
     @classmethod
-    def build_train_loader(cls, cfg: CfgNode) -> Iterable[list[loader.Sample]]:
-        return loader.build_train_loader(cfg, get_vocabulary(_vocabulary_set(cfg)))
+    def build_train_loader(cls, cfg: CfgNode) -> Iterable[list[Sample]]:
+        """See `build_hoi_train_loader`."""
+        return build_hoi_train_loader(cfg)
 
     @classmethod
-    def build_test_loader(cls, cfg: CfgNode, dataset_name: str) -> Iterable[list[loader.Sample]]:
-        return loader.build_test_loader(cfg, dataset_name)
-
-    @classmethod
-    def build_evaluator(cls, cfg: CfgNode, dataset_name: str) -> HOIEvaluator:
-        return HOIEvaluator(dataset_name, Path(cfg.OUTPUT_DIR, "inference", Path(dataset_name).stem))
+    def build_test_loader(cls, cfg: CfgNode, dataset_name: str) -> Iterable[list[Sample]]:
+        """See `build_hoi_test_loader`."""
+        return build_hoi_test_loader(cfg, dataset_name)
 
     @classmethod
     def test(cls, cfg: CfgNode, model: Any, evaluators: Any = None) -> dict[str, Any]:
-        """Scores every row, whatever MODEL.UNIONDET.SCORE_THRESH is."""
-        model = model.module if isinstance(model, DistributedDataParallel) else model
+        """See `DefaultTrainer.test`. The evaluators get every interaction, whatever MODEL.UNIONDET.SCORE_THRESH is."""
+        if isinstance(model, DistributedDataParallel):
+            model = model.module
         with model.predicting_everything():
             return super().test(cfg, model, evaluators)
 
     def build_hooks(self) -> list[HookBase]:
-        built = super().build_hooks()
+        """Return detectron2's usual hooks, and one that shows predictions in TensorBoard."""
+        hooks = super().build_hooks()
         if comm.is_main_process() and self.cfg.VIS_PERIOD > 0:
-            built.insert(-1, PredictionPictures(self.cfg))  # The last hook writes the events.
-        return built
+            hooks.insert(-1, PredictionPictures(self.cfg))  # It goes before the last hook, which writes the events.
+        return hooks
 
     def resume_or_load(self, resume: bool = True) -> None:
-        last = self.checkpointer.get_checkpoint_file() if resume else ""
-        if last and read_vocabulary(last) != self.uniondet.vocabulary:
+        """Load the run's last checkpoint, or else load MODEL.WEIGHTS and fit the layout prior.
+
+        Args:
+            resume: whether to go on from a checkpoint in OUTPUT_DIR, if there is one.
+
+        Raises:
+            UserError: if that checkpoint has another vocabulary.
+        """
+        last_checkpoint = self.checkpointer.get_checkpoint_file() if resume else ""
+        if last_checkpoint and read_vocabulary(last_checkpoint) != self.uniondet.vocabulary:
             raise UserError(f"the run in {self.cfg.OUTPUT_DIR} had other classes or actions, so it cannot resume")
         super().resume_or_load(resume)
         if self.start_iter == 0:
             self._fit_prior()
 
     def _fit_prior(self) -> None:
-        prior, vocabulary = getattr(self.uniondet.network.scorer, "prior", None), self.uniondet.vocabulary
-        if prior is None or not (names := _layout_sets(self.cfg)):
+        """The main process fits the layout prior on DATASETS.LAYOUT, and sends it to the others."""
+        if self._prior is None or not self._layout_sets:
             return
         if comm.is_main_process():
-            logger.info("Fitting the layout prior on %s", ", ".join(names))
-            layouts, seen = (loader.merged_records(sets, vocabulary) for sets in (names, self.cfg.DATASETS.TRAIN))
+            logger.info("Fitting the layout prior on %s", ", ".join(self._layout_sets))
+            vocabulary = self.uniondet.vocabulary
+            layouts = merged_records(self._layout_sets, vocabulary)
+            trained = merged_records(self.cfg.DATASETS.TRAIN, vocabulary)
             tested = [record for name in self.cfg.DATASETS.TEST for record in get_records(name)]
-            fit_layout_prior(prior, unseen_layouts(layouts, seen, tested), vocabulary, self.cfg.SOLVER.LAYOUT_STEPS)
+            records = unseen_layouts(layouts, trained, tested)
+            fit_layout_prior(self._prior, records, vocabulary, self.cfg.SOLVER.LAYOUT_STEPS)
         if comm.get_world_size() > 1:
-            for weight in prior.parameters():
+            for weight in self._prior.parameters():
                 torch.distributed.broadcast(weight.detach(), 0)
 
     def train(self) -> Any:
+        """Run the training.
+
+        Returns:
+            The results of the last evaluation if TEST.EXPECTED_RESULTS is set, as `DefaultTrainer.train` does.
+
+        Raises:
+            UserError: for a bad photo, or a loss or weight that is not finite.
+        """
         try:
             return super().train()
-        except _Stop as stop:
+        except _StopTraining as stop:
             raise UserError(str(stop)) from None
 
     def run_step(self) -> None:
+        """Train on one batch."""
         try:
             super().run_step()
         except FloatingPointError as error:
-            self._diverged(" ".join(str(error).split()))
+            self._stop_diverged_run(" ".join(str(error).split()))
         except UserError as error:
-            raise _Stop(error) from None
+            raise _StopTraining(error) from None
 
     def after_step(self) -> None:
+        """Run the hooks."""
         try:
             super().after_step()
-        except FloatingPointError as error:  # The checkpointer refuses to save such weights.
-            self._diverged(str(error))
+        except FloatingPointError as error:  # The checkpointer refuses to save weights that are not finite.
+            self._stop_diverged_run(str(error))
 
-    def _diverged(self, cause: str) -> None:
-        kept = self.checkpointer.get_checkpoint_file() or "none was saved yet"
-        raise _Stop(f"{cause}; lower SOLVER.BASE_LR. The last good checkpoint: {kept}")
+    def _stop_diverged_run(self, cause: str) -> NoReturn:
+        last_checkpoint = self.checkpointer.get_checkpoint_file() or "none was saved yet"
+        raise _StopTraining(f"{cause}; lower SOLVER.BASE_LR. The last good checkpoint: {last_checkpoint}")
 
     def state_dict(self) -> dict[str, Any]:
-        """With the optimizer, which `DefaultTrainer` leaves out in detectron2 0.6."""
+        """Return what resuming needs. It includes the optimizer, which detectron2 0.6 leaves out."""
         return super().state_dict() | {"_trainer": self._trainer.state_dict()}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
+        """Restore a `state` that `state_dict` returned."""
         super().load_state_dict(state)
         self._trainer.load_state_dict(state["_trainer"])
 
 
-class _Stop(BaseException):
-    """Carries a one-line cause past detectron2's loop, which prints a traceback for any `Exception`."""
+class _StopTraining(BaseException):
+    """Carries a one-line cause out of detectron2's loop, which logs a traceback for any ordinary `Exception`."""
 
 
-def _vocabulary_set(cfg: CfgNode) -> str:
-    """The data set whose names the model learns."""
-    return cfg.MODEL.UNIONDET.VOCABULARY or cfg.DATASETS.TRAIN[0]
+def _usable_layout_sets(cfg: CfgNode) -> list[str]:
+    """DATASETS.LAYOUT without the sets that have another vocabulary, as when a V-COCO config is given new data."""
+    keys = get_vocabulary(vocabulary_dataset(cfg)).keys
+    usable = []
+    for name in cfg.DATASETS.LAYOUT:
+        if get_vocabulary(name).keys == keys:
+            usable.append(name)
+        else:
+            logger.warning("%s of DATASETS.LAYOUT is not used: it lists other classes or actions than the model", name)
+    return usable
 
 
-def _layout_sets(cfg: CfgNode) -> list[str]:
-    """DATASETS.LAYOUT, less the sets with other actions, as when a V-COCO config is given new data."""
-    keys = get_vocabulary(_vocabulary_set(cfg)).keys
-    return [name for name in cfg.DATASETS.LAYOUT if get_vocabulary(name).keys == keys]
+Trainer = HoiTrainer

@@ -15,25 +15,50 @@ from ...hub import model_file
 from ...structures import Vocabulary, name_key
 from ...structures.box_pairs import area
 from ...structures.coco import COCO_IDS
-from ...structures.tensors import Detections, pool_boxes, take
+from ...structures.tensors import Detections, Features, pool_boxes, take
 from ..nms import padded_nms
-from .base import DETECTOR_REGISTRY, Features, InstanceDetector, clip_boxes
+from .base import DETECTOR_REGISTRY, InstanceDetector, clip_boxes
 from .detr_network import RES5_WIDTH, WIDTH, load_detr
 
+# The pixels for each cell of the ResNet's last stage, and so of the encoder's output.
+_STRIDE = 32
+# DETR was trained on RGB values from 0 to 1, normalised with ImageNet's statistics.
+_IMAGENET_MEAN = (0.485, 0.456, 0.406)
+_IMAGENET_STD = (0.229, 0.224, 0.225)
 
-class _Memory(Backbone):
-    """Hands the FPN the encoder's output. The ResNet's last stage scores the same, at eight times the width."""
+
+class _EncoderOutput(Backbone):
+    """Presents the output of DETR's encoder, its "memory", as a backbone for detectron2's FPN.
+
+    The ResNet's last stage would give the same accuracy, but has eight times as many channels.
+    """
 
     def forward(self, features: Features) -> Features:
         return {"memory": features["memory"].float()}
 
     def output_shape(self) -> dict[str, ShapeSpec]:
-        return {"memory": ShapeSpec(channels=WIDTH, stride=32)}
+        return {"memory": ShapeSpec(channels=WIDTH, stride=_STRIDE)}
 
 
 @DETECTOR_REGISTRY.register()
 class DetrDetector(InstanceDetector):
-    size_divisibility = 32
+    """DETR R50 with its COCO weights. Only the small FPN on top of it is trained.
+
+    A detection's features are its decoder query and the ResNet's last stage, pooled over its box.
+
+    Args:
+        vocabulary: its objects must be among COCO's 80 classes.
+        weights_file: the model.safetensors of facebook/detr-resnet-50.
+        fpn_channels: the channels of the pyramid, whose levels are p5 and p6. None builds no pyramid.
+        score_thresh: detections up to this score are dropped.
+        nms_thresh: the IoU above which the worse of two detections of one class is dropped.
+        max_detections: N, the number of detections for each photo, padding included.
+
+    Raises:
+        UserError: for an object class that COCO lacks.
+    """
+
+    size_divisibility = _STRIDE
     feature_size = WIDTH + RES5_WIDTH
     frozen = True
     pretrained_prefixes = ("detr.", "query_heads.")
@@ -51,25 +76,28 @@ class DetrDetector(InstanceDetector):
         max_detections: int = 50,
     ) -> None:
         super().__init__()
-        ids = {name_key(name): category for name, category in COCO_IDS.items()}
-        if unknown := [name for name in vocabulary.objects if name_key(name) not in ids]:
+        ids_by_key = {name_key(name): coco_id for name, coco_id in COCO_IDS.items()}
+        unknown = [name for name in vocabulary.objects if name_key(name) not in ids_by_key]
+        if unknown:
             raise UserError(
                 f"DETR knows COCO's 80 classes only, not {first_few(unknown)}; "
                 "train new classes with Custom/uniondet_R_50_FPN.yaml"
             )
         self.detr, self.query_heads = load_detr(weights_file)
-        self.fpn = FPN(_Memory(), ["memory"], fpn_channels, top_block=LastLevelMaxPool()) if fpn_channels else None
-        self.score_thresh, self.nms_thresh, self.max_detections = score_thresh, nms_thresh, max_detections
-        constants = {
-            "coco_ids": torch.tensor([ids[key] for key in vocabulary.keys["objects"]]),
-            "pixel_mean": 255 * torch.tensor([0.485, 0.456, 0.406]).view(3, 1, 1),
-            "pixel_std": 255 * torch.tensor([0.229, 0.224, 0.225]).view(3, 1, 1),
-        }
-        for name, value in constants.items():
-            self.register_buffer(name, value, persistent=False)
+        self.fpn = None
+        if fpn_channels:
+            self.fpn = FPN(_EncoderOutput(), ["memory"], fpn_channels, top_block=LastLevelMaxPool())
+        self.score_thresh = score_thresh
+        self.nms_thresh = nms_thresh
+        self.max_detections = max_detections
+        coco_ids = torch.tensor([ids_by_key[key] for key in vocabulary.keys["objects"]])
+        self.register_buffer("coco_ids", coco_ids, persistent=False)
+        self.register_buffer("pixel_mean", 255 * torch.tensor(_IMAGENET_MEAN).view(3, 1, 1), persistent=False)
+        self.register_buffer("pixel_std", 255 * torch.tensor(_IMAGENET_STD).view(3, 1, 1), persistent=False)
 
     @classmethod
     def from_config(cls, cfg: CfgNode, vocabulary: Vocabulary) -> dict[str, Any]:
+        """Read the arguments from MODEL.UNIONDET.DETR, and download the weights if need be."""
         options = cfg.MODEL.UNIONDET
         if not options.DETECTOR.FREEZE:
             raise UserError("DETR is always frozen here; a RetinaNet config can fine-tune its detector")
@@ -85,29 +113,37 @@ class DetrDetector(InstanceDetector):
         }
 
     def normalize(self, image: Tensor) -> Tensor:
+        """See `InstanceDetector.normalize`. DETR takes RGB."""
         return (image.flip(1) - self.pixel_mean) / self.pixel_std
 
     def extract(self, images: Tensor) -> Features:
+        """See `InstanceDetector.extract`. It gives the maps "res5" and "memory", and the decoder's "queries"."""
         return self.detr(images)
 
     def pyramid(self, features: Features) -> Features:
+        """See `InstanceDetector.pyramid`."""
         assert self.fpn is not None
         return self.fpn(features)
 
     def pyramid_shape(self) -> dict[str, ShapeSpec]:
+        """See `InstanceDetector.pyramid_shape`."""
         assert self.fpn is not None
         return self.fpn.output_shape()
 
     def detect(self, features: Features, sizes: Tensor) -> Detections:
+        """See `InstanceDetector.detect`. Each query gives one candidate, of its best class in the vocabulary."""
         queries = features["queries"].float()
-        probabilities, boxes = self.query_heads(queries)
+        probabilities, relative_boxes = self.query_heads(queries)
         scores, classes = probabilities[..., self.coco_ids].max(-1)
-        middle, half = boxes[..., :2] * sizes[:, None], boxes[..., 2:] * sizes[:, None] / 2
-        boxes = clip_boxes(torch.cat([middle - half, middle + half], dim=-1), sizes)
+        centers = relative_boxes[..., :2] * sizes[:, None]
+        half_sizes = relative_boxes[..., 2:] * sizes[:, None] / 2
+        boxes = clip_boxes(torch.cat([centers - half_sizes, centers + half_sizes], dim=-1), sizes)
+
         scores = scores * ((scores > self.score_thresh) & (area(boxes) > 0))
         scores, kept = padded_nms(boxes, scores, classes, self.nms_thresh, self.max_detections)
         boxes = take(boxes, kept)
-        # The root evens out the ResNet's heavy-tailed activations.
-        looks = F.layer_norm(pool_boxes(features["res5"], 32, boxes).sqrt(), (RES5_WIDTH,))
-        described = torch.cat([F.layer_norm(take(queries, kept), (WIDTH,)), looks], dim=-1)
-        return Detections(boxes, scores, take(classes, kept), described)
+
+        # A few of the ResNet's activations are far larger than the rest. The square root evens them out.
+        appearance = F.layer_norm(pool_boxes(features["res5"], _STRIDE, boxes).sqrt(), (RES5_WIDTH,))
+        box_features = torch.cat([F.layer_norm(take(queries, kept), (WIDTH,)), appearance], dim=-1)
+        return Detections(boxes, scores, take(classes, kept), box_features)

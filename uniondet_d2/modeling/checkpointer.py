@@ -1,0 +1,75 @@
+"""Saving and loading a model's weights."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import torch
+from detectron2.checkpoint import DetectionCheckpointer
+from torch import nn
+
+from ..errors import UserError
+from ..outputs import atomic_path
+from .checkpoints import MODEL_ZOO_SUFFIXES, local_weights, read_checkpoint
+
+
+class HoiCheckpointer(DetectionCheckpointer):
+    """detectron2's checkpointer, with the same arguments and three differences.
+
+    It saves atomically, and reads .pth files without running code. It also lets the model carry rows over from another
+    vocabulary, where the stock class would drop each weight whose shape differs.
+    """
+
+    def save(self, name: str, **extra: Any) -> None:
+        """Save the model and the other checkpointables, so that a kill at any moment leaves a whole checkpoint.
+
+        Args:
+            name: the file's name in `save_dir`, without ".pth".
+            **extra: more plain values to store, such as the iteration.
+
+        Raises:
+            FloatingPointError: if a weight is not finite. Nothing is saved then.
+        """
+        if not self.save_dir or not self.save_to_disk:
+            return
+        weights = self.model.state_dict()
+        for key, value in weights.items():
+            if not value.isfinite().all():
+                raise FloatingPointError(f"{key} became infinite or NaN")
+        states = {key: part.state_dict() for key, part in self.checkpointables.items()}
+        target = Path(self.save_dir, f"{name}.pth")
+        self.logger.info("Saving checkpoint to %s", target)
+        with atomic_path(target) as partial:
+            torch.save({"model": weights, **states, **extra}, partial)
+        with atomic_path(target.with_name("last_checkpoint")) as partial:
+            partial.write_text(target.name)
+
+    def load(self, path: str, checkpointables: Sequence[str] | None = None) -> dict[str, Any]:
+        """See `Checkpointer.load`. A missing file is a `UserError` here, and not a failed assertion."""
+        return super().load(path and local_weights(path), checkpointables)
+
+    def _load_file(self, filename: str) -> dict[str, Any]:
+        if filename.endswith(MODEL_ZOO_SUFFIXES):
+            return super()._load_file(filename)
+        return read_checkpoint(filename)
+
+    def _load_model(self, checkpoint: dict[str, Any]) -> None:
+        if "vocabulary" in checkpoint["model"]:
+            self.model.load_state_dict(checkpoint.pop("model"))
+        else:
+            super()._load_model(checkpoint)
+
+
+def load_trained_weights(model: nn.Module, path: str) -> None:
+    """Make a model ready to predict: put it into evaluation mode, and load weights that must fit it whole.
+
+    Args:
+        model: a `UnionDet`.
+        path: the value of MODEL.WEIGHTS.
+
+    Raises:
+        UserError: if there are no weights, or they do not fit.
+    """
+    if not path:
+        raise UserError("this config has no trained weights: set MODEL.WEIGHTS to a checkpoint")
+    HoiCheckpointer(model.eval()).load(path)

@@ -1,0 +1,131 @@
+"""Running a network in the fastest way that its device and the options allow."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import torch
+from detectron2.config import CfgNode
+from torch import Tensor
+
+from ..structures.network_output import NetworkOutput
+from ..structures.tensors import Features
+from .feature_cache import FeatureCache, fingerprint
+from .graphs import GraphedNetwork
+from .tuning import choose_dtype, tuned_copy
+
+if TYPE_CHECKING:
+    from ..modeling.network import HoiNetwork
+
+
+@dataclass(frozen=True)
+class RuntimeOptions:
+    """The keys under MODEL.UNIONDET that decide how the network runs.
+
+    Attributes:
+        tuned: whether to run a tuned copy, and on a GPU as CUDA graphs.
+        precision: "auto", "fp32", "bf16" or "fp16", for the tuned copy.
+        cache_dir: the folder of the feature cache; empty for no cache.
+        cache_gigabytes: the most that the cache may hold.
+    """
+
+    tuned: bool = True
+    precision: str = "auto"
+    cache_dir: str = ""
+    cache_gigabytes: float = 32.0
+
+    @classmethod
+    def from_config(cls, cfg: CfgNode) -> "RuntimeOptions":
+        """Read TUNED, PRECISION and CACHE."""
+        options = cfg.MODEL.UNIONDET
+        cache_dir = options.CACHE.DIR if options.CACHE.ENABLED else ""
+        return cls(options.TUNED, options.PRECISION, cache_dir, options.CACHE.MAX_GIGABYTES)
+
+    def open_cache(self, source: str) -> FeatureCache:
+        """Open the feature cache.
+
+        Args:
+            source: text that changes with everything, other than the photo, that the features depend on.
+
+        Returns:
+            A cache that finds only the entries of this source.
+        """
+        return FeatureCache(Path(self.cache_dir).expanduser(), self.cache_gigabytes * 1e9, source)
+
+
+class Runtime:
+    """Runs a network with its weights as they are now. Make a new one after they change or move.
+
+    Args:
+        network: the plain network, which is not changed.
+        options: how to run it.
+
+    Attributes:
+        network: what runs: the tuned copy, or the plain network itself.
+        dtype: what its heavy layers compute in.
+    """
+
+    def __init__(self, network: "HoiNetwork", options: RuntimeOptions) -> None:
+        self._options = options
+        self._plain_network = network
+        self._device = next(network.parameters()).device
+        self.dtype = choose_dtype(options.precision, self._device) if options.tuned else torch.float32
+        self.network = tuned_copy(network, self.dtype) if options.tuned else network
+        self._run: Callable[[Tensor, Tensor], NetworkOutput] = self.network
+        if options.tuned and self._device.type == "cuda":
+            self._run = GraphedNetwork(self.network)
+
+    def __call__(self, images: Tensor, sizes: Tensor) -> NetworkOutput:
+        """See `HoiNetwork.forward`. The result is on the host."""
+        return NetworkOutput(*(output.cpu() for output in self._run(images, sizes)))
+
+    @cached_property
+    def cache(self) -> FeatureCache | None:
+        """The cache of this detector's features; None if caching is off or the detector is not frozen."""
+        detector = self._plain_network.detector
+        if not self._options.cache_dir or not detector.frozen:
+            return None
+        module_names = detector.heavy_modules or ("",)  # The empty name is the detector as a whole.
+        weights = fingerprint(*map(detector.get_submodule, module_names))
+        # The features also depend on how pixels are normalised. Two values for each channel reveal that.
+        test_pixels = torch.arange(6.0, device=self._device).view(1, 3, 1, 2)
+        normalised = detector.normalize(test_pixels).flatten().tolist()
+        return self._options.open_cache(f"{type(detector).__qualname__} {weights} {normalised} {self.dtype}")
+
+    @torch.no_grad()
+    def frozen_features(self, images: list[Tensor]) -> Features:
+        """Extract a frozen detector's features, or take them from the cache.
+
+        Args:
+            images: resized photos, each (3, H, W) BGR of values from 0 to 255.
+
+        Returns:
+            What `detector.extract` gives for their batch, in fp32. With a cache, the values are rounded to 16 bits,
+            also when they are first computed, so that results do not depend on what the cache holds.
+        """
+        detector = self.network.detector
+        if self.cache is None:
+            return {name: value.float() for name, value in detector.extract(detector.batch(images)).items()}
+        per_photo = []
+        for image in images:
+            path = self.cache.path(image)
+            features = self.cache.load(path)
+            if features is None:
+                features = {name: value.half() for name, value in detector.extract(detector.batch([image])).items()}
+                self.cache.store(path, features)
+            per_photo.append(features)
+        return {name: _stack([features[name] for features in per_photo], self._device) for name in per_photo[0]}
+
+
+def _stack(values: list[Tensor], device: torch.device) -> Tensor:
+    """Join batches of one into one fp32 batch, padding the smaller ones with zeros."""
+    shape = [max(sizes) for sizes in zip(*(value.shape[1:] for value in values), strict=True)]
+    memory_format = torch.channels_last if len(shape) == 3 else torch.contiguous_format
+    batch = torch.empty(len(values), *shape, device=device, memory_format=memory_format)
+    for slot, value in zip(batch, values, strict=True):
+        if slot.shape != value.shape[1:]:
+            slot.zero_()
+        slot[tuple(slice(size) for size in value.shape[1:])] = value[0]
+    return batch

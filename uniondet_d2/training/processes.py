@@ -1,0 +1,67 @@
+"""Starting training in one process or many, through detectron2's launcher or under torchrun."""
+
+import os
+from collections.abc import Callable
+from typing import Any
+
+import detectron2.engine
+import torch
+import torch.distributed as dist
+from detectron2.utils import comm
+from torch.multiprocessing import ProcessRaisedException
+
+from ..errors import UserError
+
+
+def launch(
+    main: Callable[..., object],
+    num_gpus: int,
+    num_machines: int = 1,
+    machine_rank: int = 0,
+    dist_url: str | None = None,
+    args: tuple[Any, ...] = (),
+) -> None:
+    """Run `main` in each process, like detectron2's `launch`. Unlike that, it also works under torchrun.
+
+    Args:
+        main: what each process runs. It must call `setup_run` before it trains.
+        num_gpus: the processes on each machine, one for each GPU.
+        num_machines: how many machines take part.
+        machine_rank: this machine's number, from 0.
+        dist_url: where the processes meet, such as "tcp://HOST:PORT". On one machine, "auto" finds a free port.
+        args: the arguments of `main`.
+
+    Raises:
+        UserError: if there are too few GPUs, or a process raised one.
+    """
+    if dist.is_torchelastic_launched():  # torchrun has started the processes already.
+        main(*args)
+        comm.synchronize()
+        dist.destroy_process_group()
+        return
+    if num_gpus * num_machines > 1 and num_gpus > torch.cuda.device_count():
+        raise UserError(f"--num-gpus is {num_gpus}, but {torch.cuda.device_count()} are here; CPUs go through torchrun")
+    try:
+        detectron2.engine.launch(main, num_gpus, num_machines, machine_rank, dist_url, args)
+    except ProcessRaisedException as error:
+        # torch passes on only the text of a process's traceback. Bad input should still get its one line.
+        kind, _, message = str(error).strip().splitlines()[-1].partition(": ")
+        if kind.startswith("uniondet_d2."):
+            raise UserError(message) from None
+        raise
+
+
+def join_torchrun(device: str) -> None:
+    """Join the other processes if torchrun started this one. Otherwise do nothing.
+
+    Args:
+        device: the value of MODEL.DEVICE, which decides between NCCL for GPUs and gloo for CPUs.
+    """
+    if not dist.is_torchelastic_launched() or dist.is_initialized():
+        return
+    on_gpu = device.startswith("cuda")
+    if on_gpu:
+        torch.cuda.set_device(int(os.environ["LOCAL_RANK"]))
+    dist.init_process_group("nccl" if on_gpu else "gloo")
+    # detectron2's launcher would set this group of the machine's own processes, which `comm.get_local_rank` needs.
+    comm._LOCAL_PROCESS_GROUP, _ = dist.new_subgroups(int(os.environ["LOCAL_WORLD_SIZE"]))
