@@ -10,8 +10,15 @@ def found():
     vocabulary = Vocabulary(("person", "horse"), ("ride", "smile"), (Role("ride", "instr", optional=True),))
     boxes = Boxes(torch.tensor([[10.0, 0, 30, 40], [0, 20, 50, 60]]))
     instances = Instances((60, 50), pred_boxes=boxes, pred_classes=torch.tensor([0, 1]))
-    columns = [0, 0, 0], [1, -1, -1], [0, 1, 0], [0, -1, 0], [0.75, 0.5, 0.25]
-    return Interactions(instances, vocabulary, *map(torch.tensor, columns))
+    return Interactions(
+        instances,
+        vocabulary,
+        person_indices=torch.tensor([0, 0, 0]),
+        object_indices=torch.tensor([1, -1, -1]),
+        actions=torch.tensor([0, 1, 0]),
+        roles=torch.tensor([0, -1, 0]),
+        scores=torch.tensor([0.75, 0.5, 0.25]),
+    )
 
 
 def test_records(found):
@@ -34,3 +41,8 @@ def test_indexing(found):
     assert found[-1].scores.tolist() == [0.25]
     assert found[:0].to_records() == []
     assert len(list(found)) == 3
+
+
+def test_repr_shows_at_most_five_rows(found):
+    assert repr(found[:0]) == "Interactions(0 rows)"
+    assert repr(found[torch.tensor([1] * 6)]) == f"Interactions(6 rows: {'smile - 0.50, ' * 5}...)"

@@ -26,12 +26,10 @@ def test_tables():
 
 
 def test_role_lookup():
-    assert [SPORT.role_index(*key) for key in [("hit", "obj"), ("hold",), ("wave",), ("hit", "agent")]] == [
-        1,
-        2,
-        -1,
-        -1,
-    ]
+    assert SPORT.role_index("hit", "obj") == 1
+    assert SPORT.role_index("hold") == 2
+    assert SPORT.role_index("wave") == -1
+    assert SPORT.role_index("hit", "agent") == -1
     with pytest.raises(UserError, match="needs a role: instr or obj"):
         SPORT.role_index("hit")
 

@@ -1,4 +1,4 @@
-"""The result type: scored ⟨person, action, object⟩ rows that index an image's instances."""
+"""The result type: scored ⟨person, action, object⟩ rows that index a photo's instances."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -11,65 +11,144 @@ from .box_pairs import enclosing
 from .named_interactions import name_interactions
 from .vocabulary import Vocabulary
 
+# The fields that have one value for each row.
 _ROW_FIELDS = ("person_indices", "object_indices", "actions", "roles", "scores")
+# How many of the best rows `repr` shows.
+_SHOWN_ROWS = 5
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Interactions:
-    """One image's interactions, best first. Index it like `Instances`: `found[found.scores > 0.8]`."""
+    """The K interactions of one photo, best first.
+
+    A predictor returns it as `output["interactions"]`. Index it like `Instances`, with a number, a slice, a mask or
+    a tensor of indices. That selects rows, and leaves `instances` whole.
+
+    Attributes:
+        instances: the photo's detections, with `pred_boxes` and `pred_classes`.
+        vocabulary: the names of the classes, actions and roles.
+        person_indices: (K,) indices into `instances`.
+        object_indices: (K,) indices into `instances`; -1 where there is no object.
+        actions: (K,) indices into `vocabulary.actions`.
+        roles: (K,) indices into `vocabulary.roles`; -1 for the person's own action score.
+        scores: (K,) the higher, the likelier.
+
+    Example:
+        >>> from uniondet_d2 import Role, Vocabulary
+        >>> vocabulary = Vocabulary(("person", "horse"), ("ride", "smile"), (Role("ride"),))
+        >>> boxes = Boxes(torch.tensor([[10.0, 0, 30, 40], [0, 20, 50, 60]]))
+        >>> found = Interactions(
+        ...     Instances((60, 50), pred_boxes=boxes, pred_classes=torch.tensor([0, 1])),
+        ...     vocabulary,
+        ...     person_indices=torch.tensor([0, 0]),
+        ...     object_indices=torch.tensor([1, -1]),
+        ...     actions=torch.tensor([0, 1]),
+        ...     roles=torch.tensor([0, -1]),
+        ...     scores=torch.tensor([0.9, 0.4]),
+        ... )
+        >>> found
+        Interactions(2 rows: ride horse 0.90, smile - 0.40)
+        >>> found[found.scores > 0.8].union_boxes
+        Boxes(tensor([[ 0.,  0., 50., 60.]]))
+        >>> found[found.actions == vocabulary.action_index("smile")].person_boxes
+        Boxes(tensor([[10.,  0., 30., 40.]]))
+    """
 
     instances: Instances
-    """What the indices point into; has `pred_boxes` and `pred_classes`."""
     vocabulary: Vocabulary
     person_indices: Tensor
     object_indices: Tensor
-    """-1 where there is no object."""
     actions: Tensor
-    """Indices into `vocabulary.actions`."""
     roles: Tensor
-    """Indices into `vocabulary.roles`; -1 for the person's own action score."""
     scores: Tensor
 
     def __len__(self) -> int:
         return len(self.scores)
 
     def __getitem__(self, item: int | slice | Tensor) -> "Interactions":
-        return replace(self, **{name: getattr(self, name)[item].reshape(-1) for name in _ROW_FIELDS})
+        # A single number would drop the dimension of the rows, which the reshape restores.
+        columns = {name: getattr(self, name)[item].reshape(-1) for name in _ROW_FIELDS}
+        return replace(self, **columns)
 
     def __repr__(self) -> str:
-        best = ", ".join(
-            f"{row['action']} {row.get('object', '-')} {row['score']:.2f}" for row in self[:5].to_records()
-        )
-        return f"Interactions({len(self)} rows{': ' if best else ''}{best}{', ...' if len(self) > 5 else ''})"
+        if len(self) == 0:
+            return "Interactions(0 rows)"
+        best_rows = self[:_SHOWN_ROWS].to_records()
+        shown = [f"{row['action']} {row.get('object', '-')} {row['score']:.2f}" for row in best_rows]
+        if len(self) > _SHOWN_ROWS:
+            shown.append("...")
+        return f"Interactions({len(self)} rows: {', '.join(shown)})"
 
     def to(self, device: str | torch.device) -> "Interactions":
-        rows = {name: getattr(self, name).to(device) for name in _ROW_FIELDS}
-        return replace(self, instances=self.instances.to(device), **rows)
+        """Move the rows and their instances to a device.
+
+        Args:
+            device: such as "cpu" or "cuda:0".
+
+        Returns:
+            A new `Interactions`. Tensors that are on the device already are shared with this one.
+        """
+        columns = {name: getattr(self, name).to(device) for name in _ROW_FIELDS}
+        return replace(self, instances=self.instances.to(device), **columns)
 
     @property
     def person_boxes(self) -> Boxes:
+        """The person's box of each row."""
         return self.instances.pred_boxes[self.person_indices]
 
     @property
     def object_boxes(self) -> Boxes:
-        """All zeros where there is no object."""
-        return Boxes(self.instances.pred_boxes.tensor[self.object_indices] * (self.object_indices >= 0)[:, None])
+        """The object's box of each row; all zeros where there is no object."""
+        boxes = self.instances.pred_boxes.tensor[self.object_indices]
+        return Boxes(boxes * self._has_object[:, None])
 
     @property
     def object_classes(self) -> Tensor:
-        """Indices into `vocabulary.objects`; -1 where there is no object."""
-        return torch.where(self.object_indices >= 0, self.instances.pred_classes[self.object_indices], -1)
+        """(K,) indices into `vocabulary.objects`; -1 where there is no object."""
+        return torch.where(self._has_object, self.instances.pred_classes[self.object_indices], -1)
 
     @property
     def union_boxes(self) -> Boxes:
         """The box around each pair; the person's box where there is no object."""
-        partners = torch.where(self.object_indices >= 0, self.object_indices, self.person_indices)
-        return Boxes(enclosing(self.person_boxes.tensor, self.instances.pred_boxes.tensor[partners]))
+        partners = torch.where(self._has_object, self.object_indices, self.person_indices)
+        partner_boxes = self.instances.pred_boxes.tensor[partners]
+        return Boxes(enclosing(self.person_boxes.tensor, partner_boxes))
+
+    @property
+    def _has_object(self) -> Tensor:
+        return self.object_indices >= 0
 
     def to_records(self) -> list[dict[str, Any]]:
-        """The rows as plain dicts with names: the "interactions" list of a detections file."""
+        """Turn the rows into plain dicts with names, as in the "interactions" list of a detections file.
+
+        Returns:
+            For each row: "action", "score", "person_box" and "object_box", which is None where there is no object.
+            Boxes are continuous XYXY, rounded to three decimals. "role" and "object" are there only where they have
+            a name.
+
+        Example:
+            >>> from pprint import pprint
+            >>> from uniondet_d2 import Role, Vocabulary
+            >>> vocabulary = Vocabulary(("person", "horse"), ("ride",), (Role("ride"),))
+            >>> boxes = Boxes(torch.tensor([[10.0, 0, 30, 40], [0, 20, 50, 60]]))
+            >>> found = Interactions(
+            ...     Instances((60, 50), pred_boxes=boxes, pred_classes=torch.tensor([0, 1])),
+            ...     vocabulary,
+            ...     person_indices=torch.tensor([0]),
+            ...     object_indices=torch.tensor([1]),
+            ...     actions=torch.tensor([0]),
+            ...     roles=torch.tensor([0]),
+            ...     scores=torch.tensor([0.75]),
+            ... )
+            >>> pprint(found.to_records())
+            [{'action': 'ride',
+              'object': 'horse',
+              'object_box': [0.0, 20.0, 50.0, 60.0],
+              'person_box': [10.0, 0.0, 30.0, 40.0],
+              'score': 0.75}]
+        """
+        # Rounding in double precision gives numbers that are short when they are printed.
         boxes = self.instances.pred_boxes.tensor.double().round(decimals=3)
-        has_object = (self.object_indices >= 0)[:, None]
         return name_interactions(
             self.vocabulary,
             actions=self.actions,
@@ -77,5 +156,5 @@ class Interactions:
             objects=self.object_classes,
             scores=self.scores,
             person_boxes=boxes[self.person_indices],
-            object_boxes=boxes[self.object_indices].where(has_object, torch.nan),
+            object_boxes=boxes[self.object_indices].where(self._has_object[:, None], torch.nan),
         )
