@@ -14,7 +14,7 @@ from detectron2.structures import Boxes, Instances
 from uniondet_cli import main
 from uniondet_d2.inference import predictor
 from uniondet_d2.structures import Interactions, Role, Vocabulary
-from uniondet_d2.video.reader import video_writer
+from uniondet_d2.video.writer import video_writer
 
 
 class FakeModel:

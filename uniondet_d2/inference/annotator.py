@@ -18,7 +18,8 @@ from tqdm import tqdm
 from ..data.detections import detections_line
 from ..errors import UserError
 from ..outputs import write_picture
-from ..video.reader import Frame, VideoReader, video_writer
+from ..video.reader import Frame, VideoReader
+from ..video.writer import video_writer
 from ..visualization import draw_interactions
 from ..visualization.facts import Row
 from ..visualization.text import describe_interactions
