@@ -8,7 +8,15 @@ from scipy.io import savemat
 
 from uniondet_d2.data import VCOCO_VOCABULARY
 
-RIDE_BICYCLE, HOLD_BICYCLE, FEED_HORSE = 19, 12, 130  # Official HICO-DET class ids.
+# Official HICO-DET class ids.
+RIDE_BICYCLE = 19
+HOLD_BICYCLE = 12
+FEED_HORSE = 130
+
+# The boxes of `tennis`, as continuous XYXY.
+PLAYER = [10, 10, 40, 70]
+RACKET = [40, 20, 60, 40]
+WALKER = [50, 0, 90, 80]
 
 
 def save(path, content):
@@ -18,7 +26,8 @@ def save(path, content):
 
 
 def save_lines(path, rows_by_name):
-    path.write_text("".join(json.dumps({"file_name": n, "interactions": r}) + "\n" for n, r in rows_by_name.items()))
+    lines = [json.dumps({"file_name": name, "interactions": rows}) + "\n" for name, rows in rows_by_name.items()]
+    path.write_text("".join(lines))
     return str(path)
 
 
@@ -29,10 +38,11 @@ def save_photo(path, width=100, height=80, **options):
 
 def row(action, score, person_box, object_box=None, name=None, role=None):
     found = {"action": action, "score": score, "person_box": person_box, "object_box": object_box}
-    return found | ({"object": name} if name else {}) | ({"role": role} if role else {})
-
-
-PLAYER, RACKET, WALKER = [10, 10, 40, 70], [40, 20, 60, 40], [50, 0, 90, 80]
+    if name:
+        found["object"] = name
+    if role:
+        found["role"] = role
+    return found
 
 
 def tennis():
@@ -58,15 +68,19 @@ def tennis_detections():
 def save_fredzzhang_hico(path, pairs_by_name):
     """Pairs are (official class id, person box, object box), 1-based inclusive."""
     annotation = [
-        {"hoi": [p[0] - 1 for p in pairs], "boxes_h": [p[1] for p in pairs], "boxes_o": [p[2] for p in pairs]}
+        {
+            "hoi": [class_id - 1 for class_id, _, _ in pairs],
+            "boxes_h": [person_box for _, person_box, _ in pairs],
+            "boxes_o": [object_box for _, _, object_box in pairs],
+        }
         for pairs in pairs_by_name.values()
     ]
-    return save(
-        path, {"filenames": list(pairs_by_name), "size": [[100, 80]] * len(annotation), "annotation": annotation}
-    )
+    sizes = [[100, 80]] * len(annotation)
+    return save(path, {"filenames": list(pairs_by_name), "size": sizes, "annotation": annotation})
 
 
 def _structs(fields, rows):
+    """A MATLAB struct array."""
     structs = np.empty((1, len(rows)), [(field, object) for field in fields.split()])
     for index, values in enumerate(rows):
         structs[0, index] = tuple(values)
@@ -83,21 +97,20 @@ def save_anno_bbox(path, **splits):
         empty = np.zeros((0, 0))
         yield 600, empty, empty, empty, 1
         for class_id in dict.fromkeys(pair[0] for pair in pairs):
-            _, people, objects = zip(*(pair for pair in pairs if pair[0] == class_id), strict=True)
-            connection = np.uint8([[n + 1, len(objects) - n] for n in range(len(people))])
+            people = [pair[1] for pair in pairs if pair[0] == class_id]
+            objects = [pair[2] for pair in pairs if pair[0] == class_id]
+            # The objects are stored in reverse, so that a reader must follow the connections.
+            connection = np.uint8([[index + 1, len(objects) - index] for index in range(len(people))])
             yield class_id, boxes(people), boxes(objects[::-1]), connection, 0
 
     size = _structs("width height depth", [(100, 80, 3)])
-    content = {
-        f"bbox_{split}": _structs(
-            "filename size hoi",
-            [
-                (n, size, _structs("id bboxhuman bboxobject connection invis", list(entries(p))))
-                for n, p in pairs.items()
-            ],
-        )
-        for split, pairs in splits.items()
-    }
+    content = {}
+    for split, pairs_by_name in splits.items():
+        images = [
+            (name, size, _structs("id bboxhuman bboxobject connection invis", list(entries(pairs))))
+            for name, pairs in pairs_by_name.items()
+        ]
+        content[f"bbox_{split}"] = _structs("filename size hoi", images)
     path.parent.mkdir(parents=True, exist_ok=True)
     savemat(path, content)
     return str(path)
@@ -105,26 +118,30 @@ def save_anno_bbox(path, **splits):
 
 def save_vcoco(root, split, boxes_by_photo, actions_by_person):
     """Boxes are (annotation id, COCO category id, XYWH). Each person maps actions to role ids, 0 for no box."""
-    names = VCOCO_VOCABULARY
     annotations = [
         {"id": box_id, "image_id": photo, "category_id": category, "bbox": box, "area": box[2] * box[3], "iscrowd": 0}
         for photo, boxes in boxes_by_photo.items()
         for box_id, category, box in boxes
     ]
-    images = [{"id": n, "file_name": vcoco_name(n), "width": 100, "height": 80} for n in boxes_by_photo]
+    images = [{"id": photo, "file_name": vcoco_name(photo), "width": 100, "height": 80} for photo in boxes_by_photo]
     save(root / "v-coco/data/instances_vcoco_all_2014.json", {"images": images, "annotations": annotations})
     photo_of = {box["id"]: box["image_id"] for box in annotations}
-    people, labels = list(actions_by_person), []
-    for action, roles in zip(names.actions, names.roles_of, strict=True):
-        done = [actions_by_person[person].get(action) for person in people]
+    people = list(actions_by_person)
+    labels = []
+    for action, roles in zip(VCOCO_VOCABULARY.actions, VCOCO_VOCABULARY.roles_of, strict=True):
+        # For each person, the id of the object in each role, or None if they do not do the action.
+        object_ids = [actions_by_person[person].get(action) for person in people]
+        role_object_ids = list(people)
+        for position in range(len(roles)):
+            role_object_ids += [ids[position] if ids else 0 for ids in object_ids]
         labels.append(
             {
                 "action_name": action,
-                "role_name": ["agent", *(names.roles[role].name for role in roles)],
+                "role_name": ["agent", *(VCOCO_VOCABULARY.roles[role].name for role in roles)],
                 "image_id": [photo_of[person] for person in people],
                 "ann_id": people,
-                "label": [int(ids is not None) for ids in done],
-                "role_object_id": people + [ids[n] if ids else 0 for n in range(len(roles)) for ids in done],
+                "label": [int(ids is not None) for ids in object_ids],
+                "role_object_id": role_object_ids,
             }
         )
     return save(root / f"v-coco/data/vcoco/vcoco_{split}.json", labels)

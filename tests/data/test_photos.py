@@ -24,7 +24,8 @@ def test_a_plain_jpeg_equals_opencvs(tmp_path):
 def test_exif_rotation(tmp_path, suffix, orientation):
     exif = Image.Exif()
     exif[ExifTags.Base.Orientation] = orientation
-    NOISE.save(path := tmp_path / f"a.{suffix}", exif=exif)
+    path = tmp_path / f"a.{suffix}"
+    NOISE.save(path, exif=exif)
     with path.open("rb") as file, Image.open(file) as image:
         assert np.array_equal(read_photo(path)[..., ::-1], ImageOps.exif_transpose(image))
     assert photo_size(path) == ((40, 24) if orientation >= 5 else (24, 40))
@@ -33,8 +34,9 @@ def test_exif_rotation(tmp_path, suffix, orientation):
 
 
 @pytest.mark.parametrize("suffix", ["jpg", "png", "webp"])
-def test_damaged_exif_does_not_spoil_the_photo(tmp_path, suffix):
-    NOISE.save(path := tmp_path / f"a.{suffix}", exif=b"Exif\0\0nonsense")
+def test_a_photo_with_damaged_exif_is_read(tmp_path, suffix):
+    path = tmp_path / f"a.{suffix}"
+    NOISE.save(path, exif=b"Exif\0\0nonsense")
     assert read_photo(path).shape == (24, 40, 3)
 
 
@@ -82,7 +84,8 @@ def test_50_megapixels(tmp_path):
 @pytest.mark.parametrize("edge", [12_300, 100_000])
 @pytest.mark.parametrize("read", [read_photo, photo_size])
 def test_too_many_pixels_are_refused_from_the_header(tmp_path, edge, read):
-    ORANGE.save(path := tmp_path / "a.png")
+    path = tmp_path / "a.png"
+    ORANGE.save(path)
     data = path.read_bytes()
     header = b"IHDR" + struct.pack(">II", edge, edge) + data[24:29]
     path.write_bytes(data[:12] + header + struct.pack(">I", zlib.crc32(header)) + data[33:])
@@ -93,7 +96,8 @@ def test_too_many_pixels_are_refused_from_the_header(tmp_path, edge, read):
 @pytest.mark.filterwarnings("ignore::UserWarning", "ignore::PIL.Image.DecompressionBombWarning")
 @pytest.mark.parametrize("suffix", ["jpg", "png", "webp", "tif", "bmp", "gif", "ppm"])
 def test_damage_gives_one_line_that_names_the_file(tmp_path, suffix):
-    NOISE.save(path := tmp_path / f"a.{suffix}")
+    path = tmp_path / f"a.{suffix}"
+    NOISE.save(path)
     whole = path.read_bytes()
     for length in range(0, len(whole) - 40, 37):
         path.write_bytes(whole[:length])

@@ -31,17 +31,25 @@ CONTINUOUS = Counter(
 
 
 def pairs_of(record):
-    boxes, names = record["annotations"], HICO_VOCABULARY
-    return Counter(
-        (names.actions[row["action"]], names.objects[target["category_id"]], *person["bbox"], *target["bbox"])
-        for row in record["interactions"]
-        for person, target in [(boxes[row["person"]], boxes[row["object"]])]
-    )
+    pairs = Counter()
+    for row in record["interactions"]:
+        person = record["annotations"][row["person"]]
+        target = record["annotations"][row["object"]]
+        action = HICO_VOCABULARY.actions[row["action"]]
+        object_name = HICO_VOCABULARY.objects[target["category_id"]]
+        pairs[action, object_name, *person["bbox"], *target["bbox"]] += 1
+    return pairs
 
 
 def save_ppdm(path, name, shift):
-    boxes = [{"bbox": [v + shift for v in p[side]], "category_id": side} for p in PAIRS for side in (1, 2)]
-    rows = [{"subject_id": 2 * n, "object_id": 2 * n + 1, "category_id": verb} for n, verb in enumerate([77, 77, 37])]
+    """`PAIRS`, with `shift` added to every coordinate."""
+    verb_ids = {RIDE_BICYCLE: 77, HOLD_BICYCLE: 37}
+    boxes = []
+    rows = []
+    for class_id, person_box, bicycle_box in PAIRS:
+        rows.append({"subject_id": len(boxes), "object_id": len(boxes) + 1, "category_id": verb_ids[class_id]})
+        boxes.append({"bbox": [value + shift for value in person_box], "category_id": 1})
+        boxes.append({"bbox": [value + shift for value in bicycle_box], "category_id": 2})
     save(path, [{"file_name": name, "annotations": boxes, "hoi_annotation": rows}])
 
 
@@ -59,9 +67,10 @@ def test_every_format_gives_the_same_pairs(folder, kind, split):
         save_anno_bbox(folder / "anno_bbox.mat", **{split: {name: PAIRS}})
     elif kind == "fredzzhang":
         save_fredzzhang_hico(folder / f"instances_{split}2015.json", {name: PAIRS})
+    elif split == "test":
+        save_ppdm(folder / "annotations/test_hico.json", name, shift=0)
     else:
-        file, shift = ("test_hico.json", 0) if split == "test" else ("trainval_hico.json", -1)
-        save_ppdm(folder / "annotations" / file, name, shift)
+        save_ppdm(folder / "annotations/trainval_hico.json", name, shift=-1)
     (record,) = load_dataset(f"hico_det_{split}").records
     assert pairs_of(record) == CONTINUOUS
     assert record["file_name"] == str(folder / f"images/{split}2015" / name)
@@ -69,7 +78,8 @@ def test_every_format_gives_the_same_pairs(folder, kind, split):
 
 
 def test_redrawn_boxes_are_merged_for_training_only(folder):
-    train, test = {hico_name(1, "train"): PAIRS, hico_name(2, "train"): []}, {hico_name(1): PAIRS}
+    train = {hico_name(1, "train"): PAIRS, hico_name(2, "train"): []}
+    test = {hico_name(1): PAIRS}
     save_anno_bbox(folder / "anno_bbox.mat", train=train, test=test)
     assert [len(record["annotations"]) for record in get_records("hico_det_train")] == [4, 0]
     assert len(load_dataset("hico_det_train").records[0]["annotations"]) == 6
@@ -77,8 +87,8 @@ def test_redrawn_boxes_are_merged_for_training_only(folder):
 
 
 def test_a_faulty_published_training_pair_is_left_out_with_a_warning(folder, monkeypatch):
-    monkeypatch.setattr("logging.Logger.warning", lambda _, *words: warnings.append(words))
     warnings = []
+    monkeypatch.setattr("logging.Logger.warning", lambda _, *words: warnings.append(words))
     pairs = [*PAIRS, (FEED_HORSE, [50, 50, 10, 60], [1, 1, 9, 9])]
     save_anno_bbox(folder / "anno_bbox.mat", train={hico_name(1, "train"): pairs}, test={hico_name(1): pairs})
     assert pairs_of(load_dataset("hico_det_train").records[0]) == CONTINUOUS
@@ -103,13 +113,13 @@ def test_the_real_test_files_agree(datasets):
     files = [folder / "instances_test2015.json", folder / "annotations/test_hico.json"]
     if not all(file.is_file() for file in files):
         pytest.skip("needs the test labels in both JSON formats")
-    first, second = ([(r["file_name"], pairs_of(r)) for r in get_records(file)] for file in files)
-    assert first == second
-    assert (len(first), sum(pairs.total() for _, pairs in first), sum(not pairs for _, pairs in first)) == (
-        9658,
-        33405,
-        112,
-    )
+    fredzzhang = [(record["file_name"], pairs_of(record)) for record in get_records(files[0])]
+    ppdm = [(record["file_name"], pairs_of(record)) for record in get_records(files[1])]
+    assert fredzzhang == ppdm
+    pair_counts = [pairs.total() for _, pairs in ppdm]
+    assert len(pair_counts) == 9658
+    assert sum(pair_counts) == 33405
+    assert pair_counts.count(0) == 112
 
 
 def test_the_shipped_classes_are_the_published_ones(datasets):
@@ -117,4 +127,6 @@ def test_the_shipped_classes_are_the_published_ones(datasets):
     if not table.is_file():
         pytest.skip("needs corre_hico.npy")
     assert (HICO_VOCABULARY.allowed == np.load(table).T).all()
-    assert (len(HICO_CLASSES), len(HICO_RARE), HICO_CLASSES[FEED_HORSE - 1]) == (600, 138, ("feed", "horse"))
+    assert len(HICO_CLASSES) == 600
+    assert len(HICO_RARE) == 138
+    assert HICO_CLASSES[FEED_HORSE - 1] == ("feed", "horse")

@@ -6,8 +6,10 @@ from pathlib import Path
 import pytest
 
 from tests.data.samples import PLAYER, RACKET, save, tennis
-from uniondet_d2.data import dataset, get_records, get_vocabulary, reading, write_hoi_dataset
+from uniondet_d2.data import get_records, get_vocabulary, write_hoi_dataset
 from uniondet_d2.data.catalog import read_dataset
+from uniondet_d2.data.photo_labels import MAX_BOXES_PER_PHOTO
+from uniondet_d2.data.reading import MAX_FILE_BYTES
 from uniondet_d2.errors import UserError
 from uniondet_d2.structures import Role, Vocabulary
 
@@ -80,9 +82,10 @@ def test_everything_survives_writing_and_moving(tmp_path):
 
     def records(root):
         labels = {"annotations": boxes, "interactions": rows, "model_labelled": True, "ignore_exif": True}
-        return [{"file_name": str(root / f"photos/é/{n}.jpg"), "image_id": n, **labels} for n in (7, "x")]
+        return [{"file_name": str(root / f"photos/é/{name}.jpg"), "image_id": name, **labels} for name in (7, "x")]
 
-    old, new = tmp_path / "old", tmp_path / "new"
+    old = tmp_path / "old"
+    new = tmp_path / "new"
     write_hoi_dataset(old / "labels/set.json", vocabulary, records(old), image_root=old / "photos")
     shutil.move(old, new)
     assert get_records(new / "labels/set.json") == records(new)
@@ -105,7 +108,7 @@ def test_everything_survives_writing_and_moving(tmp_path):
         ("annotations", {"actions_labelled": "no"}, "true or false"),
     ],
 )
-def test_each_fault_is_told_once_with_its_record(tmp_path, section, change, cause):
+def test_each_fault_is_reported_once_with_its_record(tmp_path, section, change, cause):
     content = tennis() | {"actions": ["swing", "walk"]}
     content[section][0].update(change)
     path = save(tmp_path / "set.json", content)
@@ -139,11 +142,12 @@ def test_files_that_cannot_be_read_at_all(tmp_path, content, cause):
 
 def test_limits(tmp_path):
     with (tmp_path / "huge.json").open("wb") as file:
-        file.truncate(reading.MAX_FILE_BYTES + 1)
+        file.truncate(MAX_FILE_BYTES + 1)
     with pytest.raises(UserError, match="over the limit of 1 GiB"):
         get_records(tmp_path / "huge.json")
     content = tennis()
-    content["annotations"] += [content["annotations"][0] | {"id": 100 + n} for n in range(dataset.MAX_BOXES_PER_PHOTO)]
+    player = content["annotations"][0]
+    content["annotations"] += [player | {"id": 100 + index} for index in range(MAX_BOXES_PER_PHOTO)]
     with pytest.raises(UserError, match="more boxes than the limit of 2,000"):
         read_dataset(save(tmp_path / "crowd.json", content))
 

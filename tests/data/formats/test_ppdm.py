@@ -7,7 +7,8 @@ from uniondet_d2.structures import Role
 
 
 def ppdm(name, verb, category=2, target=1):
-    boxes = [{"bbox": [1, 1, 10, 20], "category_id": c} for c in (1, f"{category}\n", 1)]
+    """Two people and an object, whose id is text with a newline, as PPDM's own loader allows."""
+    boxes = [{"bbox": [1, 1, 10, 20], "category_id": category_id} for category_id in (1, f"{category}\n", 1)]
     rows = [{"subject_id": 0, "object_id": target, "category_id": verb}]
     return [{"file_name": name, "annotations": boxes, "hoi_annotation": rows}]
 
@@ -48,9 +49,8 @@ def test_own_tables_and_pixel_bases(tmp_path, base, box):
 
 def test_hoia_is_known_by_its_file_name(tmp_path):
     dataset = load_dataset(save(tmp_path / "train_hoia.json", ppdm("a.png", 2)))
-    assert dataset.vocabulary.roles[dataset.records[0]["interactions"][0]["role"]] == Role(
-        "call", None, ("mobile_phone",)
-    )
+    (row,) = dataset.records[0]["interactions"]
+    assert dataset.vocabulary.roles[row["role"]] == Role("call", None, ("mobile_phone",))
 
 
 @pytest.mark.parametrize(

@@ -20,11 +20,8 @@ def test_official_labels(tmp_path, monkeypatch):
     assert (len(idle["annotations"]), idle["interactions"]) == (1, [])  # The dog is outside the photo.
     boxes = [(box["bbox"], box["category_id"], box.get("actions_labelled")) for box in busy["annotations"]]
     assert boxes == [([10, 10, 40, 70], 0, True), ([50, 5, 58, 13], 32, None), ([60, 0, 90, 70], 0, False)]
-    assert [(row["action"], row["role"], row["object"]) for row in busy["interactions"]] == [
-        (6, 4, -1),
-        (6, 5, 1),
-        (15, -1, -1),
-    ]
+    rows = [(row["action"], row["role"], row["object"]) for row in busy["interactions"]]
+    assert rows == [(6, 4, -1), (6, 5, 1), (15, -1, -1)]
 
 
 def test_any_split_that_is_found_has_a_name(tmp_path, monkeypatch):
@@ -41,10 +38,8 @@ def test_fredzzhang_files_train_but_do_not_score(tmp_path):
     path = save(tmp_path / "instances_vcoco_test.json", content | {"action_to_object": []})
     dataset = load_dataset(path)
     assert dataset.vocabulary.actions == ("hold", "kick")
-    assert [dataset.vocabulary.objects[box["category_id"]] for box in dataset.records[0]["annotations"]] == [
-        "person",
-        "sports ball",
-    ]
+    names = [dataset.vocabulary.objects[box["category_id"]] for box in dataset.records[0]["annotations"]]
+    assert names == ["person", "sports ball"]
     with pytest.raises(UserError, match="cannot give the official metric"):
         build_evaluator(path)
 
@@ -55,18 +50,16 @@ def test_the_official_and_fredzzhang_files_have_the_same_real_pairs(datasets):
         pytest.skip("needs fredzzhang's trainval file")
 
     def pairs(dataset):
-        return {
-            (
-                record["image_id"],
-                role.action,
-                role.name,
-                *(round(v, 1) for v in record["annotations"][row["object"]]["bbox"][:2]),
-            )
-            for record in dataset.records
-            for row in record["interactions"]
-            if row["object"] >= 0 and (role := dataset.vocabulary.roles[row["role"]]).action != "point"
-        }
+        found = set()
+        for record in dataset.records:
+            for row in record["interactions"]:
+                role = dataset.vocabulary.roles[row["role"]]
+                if row["object"] >= 0 and role.action != "point":
+                    x1, y1, _, _ = record["annotations"][row["object"]]["bbox"]
+                    found.add((record["image_id"], role.action, role.name, round(x1, 1), round(y1, 1)))
+        return found
 
     official = load_dataset("vcoco_trainval")
     assert len(official.records) == 5400 and official.vocabulary is VCOCO_VOCABULARY
+    assert len(pairs(official)) > 10_000
     assert pairs(official) == pairs(load_dataset(other))

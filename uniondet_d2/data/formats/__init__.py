@@ -1,4 +1,15 @@
-"""One reader for each annotation format. A file's format is told by its keys."""
+"""One reader for each annotation format. `read_annotations` tells a file's format by its keys.
+
+- `native`: this project's format, read and written. `native_vocabulary` derives its vocabulary.
+- `vcoco`: the official V-COCO files.
+- `hico_mat`: the official HICO-DET files. `hico` has what all three formats of HICO-DET share.
+- `fredzzhang`: the files of fredzzhang/hicodet and fredzzhang/vcoco.
+- `ppdm`: the files of PPDM, QPIC and HOI-A. `ppdm_ids` has the names behind their ids.
+- `options`: what a file does not say about itself, and the settings file that says it.
+- `photo_folders`: where the public data sets keep their photos.
+
+To add a format, write a function that fills a `HoiDataset`, and recognise its files in `_read_any_format`.
+"""
 
 from pathlib import Path
 from typing import Any
@@ -12,46 +23,71 @@ from .native import read_native
 from .options import Options, read_settings
 from .photo_folders import usual_image_root
 from .ppdm import read_ppdm
-from .vcoco import INSTANCES_NAME, read_vcoco
+from .vcoco import find_instances_file, read_vcoco
 
 __all__ = ["Options", "read_annotations"]
 
 
 def read_annotations(path: Path, options: Options) -> HoiDataset:
-    content, settings_files = _content(path), []
+    """Read an annotation file in any known format. No photo is opened.
+
+    Args:
+        path: the annotation file, or a settings file that names one.
+        options: what the file does not say about itself. They win over those of a settings file.
+
+    Returns:
+        The data set. Faulty labels are left out of its records and listed in its `problems`.
+
+    Raises:
+        UserError: if the file as a whole cannot be read, or an option is missing or does not apply.
+    """
+    content = _parse(path)
+    settings_files = []
     if isinstance(content, dict) and "annotation_file" in content:
         settings_files.append(path)
         with faults_in(path):
             path, options = read_settings(content, path, options)
-        content = _content(path)
+        content = _parse(path)
     with faults_in(path):
-        dataset = _read(content, path, options)
+        dataset = _read_any_format(content, path, options)
     dataset.files += settings_files
     dataset.skip_faulty = bool(options.skip_faulty)
     return dataset
 
 
-def _content(path: Path) -> Any:
-    return None if path.suffix.lower() == ".mat" else read_json(path)
+def _is_mat_file(path: Path) -> bool:
+    return path.suffix.lower() == ".mat"
 
 
-def _read(content: Any, path: Path, options: Options) -> HoiDataset:
+def _parse(path: Path) -> Any:
+    """A JSON file's content. A MAT-file gives None, since its reader loads only the split that it needs."""
+    return None if _is_mat_file(path) else read_json(path)
+
+
+def _identifying_keys(content: Any) -> set[str]:
+    """The keys that tell a format: those of a JSON object, or of the first object in a list."""
+    if isinstance(content, list) and content:
+        content = content[0]
+    return set(content) if isinstance(content, dict) else set()
+
+
+def _read_any_format(content: Any, path: Path, options: Options) -> HoiDataset:
+    """Hand a file's content to the reader of its format."""
     image_root = options.image_root or usual_image_root(path)
-    first = content[0] if isinstance(content, list) and content else content
-    keys = first if isinstance(first, dict) else {}
+    keys = _identifying_keys(content)
     if "hoi_annotation" in keys:
         return read_ppdm(content, path, image_root, options)
     if (options.verb_order, options.objects, options.pixel_base) != (None, None, None):
         raise UserError('"verb_order", "objects" and "pixel_base" are for PPDM-style files, and this is none')
-    if path.suffix.lower() == ".mat":
+    if _is_mat_file(path):
         return read_hico_mat(path, image_root, options.split)
     if "role_object_id" in keys:
-        folder = path.parent if (path.parent / INSTANCES_NAME).is_file() else path.absolute().parent.parent
-        return read_vcoco([path], folder / INSTANCES_NAME, image_root)
+        return read_vcoco([path], find_instances_file(path), image_root)
     if "filenames" in keys:
         return read_fredzzhang_hico(content, path, image_root)
     if "action_to_object" in keys:
         return read_fredzzhang_vcoco(content, path, image_root)
     if isinstance(content, dict) and "images" in content:
+        # This format names its own photo folder, so it does not get the usual one.
         return read_native(content, path, options.image_root)
     raise UserError("not an annotation file in a known format; docs/data.md lists them")

@@ -13,6 +13,18 @@ from .photo_folders import SplitFolders, photo_id
 
 
 def read_fredzzhang_hico(content: dict[str, Any], path: Path, image_root: Path) -> HoiDataset:
+    """Read HICO-DET from instances_train2015.json or instances_test2015.json.
+
+    Args:
+        content: the parsed file. "filenames", "size" (width, height) and "annotation" have an entry for each photo.
+            In an annotation, "hoi" (the class, from 0), "boxes_h" and "boxes_o" have one for each pair. Boxes name
+            their first and last pixel, counted from 1.
+        path: the file that it came from.
+        image_root: the folder of the photos, or of their train2015/ and test2015/.
+
+    Returns:
+        The data set, with the boxes as they were drawn.
+    """
     builder = HicoBuilder(path, image_root)
     for name, size, pairs in zip(content["filenames"], content["size"], content["annotation"], strict=True):
         photo = builder.add_photo(name, *size)
@@ -24,23 +36,44 @@ def read_fredzzhang_hico(content: dict[str, Any], path: Path, image_root: Path) 
 
 
 def read_fredzzhang_vcoco(content: dict[str, Any], path: Path, image_root: Path) -> HoiDataset:
-    # Only the roles that the file has, lest the actions that it dropped be learnt as never happening.
-    roles = [
-        VCOCO_VOCABULARY.roles[VCOCO_VOCABULARY.role_index(*name.rsplit(maxsplit=1))] for name in content["classes"]
-    ]
-    actions = tuple(dict.fromkeys(role.action for role in roles))
-    vocabulary = Vocabulary(VCOCO_VOCABULARY.objects, actions, tuple(replace(role, optional=False) for role in roles))
+    """Read V-COCO from a file such as instances_vcoco_trainval.json.
+
+    Args:
+        content: the parsed file. "classes" names the roles, and "annotations" has an entry for each photo. In that,
+            "boxes_h", "boxes_o", "actions" (indices into "classes") and "objects" (from 1) have one for each pair.
+            Boxes are continuous XYXY.
+        path: the file that it came from.
+        image_root: the folder of the photos, or of their train2014/ and val2014/.
+
+    Returns:
+        A data set for training only. The file has only the pairs with an object box, so it cannot give V-COCO's metric.
+    """
+    vocabulary = _vocabulary_of_roles(content["classes"])
     caveat = "the file lacks the people and actions that have no object box"
     dataset = HoiDataset(vocabulary, [path], image_root, protocol=None, caveat=caveat)
     folders = SplitFolders(image_root)
     for pairs in content["annotations"]:
         name = pairs["file_name"]
-        photo = dataset.add_photo(folders.place(name), photo_id(name))
+        photo = dataset.add_photo(folders.relative_path(name), photo_id(name))
         rows = zip(pairs["boxes_h"], pairs["actions"], pairs["boxes_o"], pairs["objects"], strict=True)
-        for position, (person_box, role, object_box, category) in enumerate(rows):
+        for position, (person_box, role_number, object_box, object_number) in enumerate(rows):
             with dataset.noting(f"{name}, pair {position}"):
-                role, category = int(role), int(category)
-                if not (0 <= role < len(roles) and 0 < category <= len(vocabulary.objects)):
-                    raise UserError(f"unknown name: action {role} with object {category}")
-                photo.add_pair(person_box, role, object_box, category - 1)  # 0 is the background.
+                role = int(role_number)
+                category = int(object_number) - 1  # The file's 0 is the background.
+                if not (0 <= role < len(vocabulary.roles) and 0 <= category < len(vocabulary.objects)):
+                    raise UserError(f"unknown name: action {role} with object {int(object_number)}")
+                photo.add_pair(person_box, role, object_box, category)
     return dataset
+
+
+def _vocabulary_of_roles(role_names: list[str]) -> Vocabulary:
+    """V-COCO's vocabulary, cut down to roles that are named like "hold obj".
+
+    With the whole vocabulary, a model would learn that the actions which the file has dropped never happen.
+    """
+    roles = []
+    for name in role_names:
+        role = VCOCO_VOCABULARY.roles[VCOCO_VOCABULARY.role_index(*name.rsplit(maxsplit=1))]
+        roles.append(replace(role, optional=False))  # Every pair in the file has an object box.
+    actions = tuple(dict.fromkeys(role.action for role in roles))
+    return Vocabulary(VCOCO_VOCABULARY.objects, actions, tuple(roles))

@@ -11,11 +11,21 @@ from ...structures import AGENT, Role, Vocabulary, name_key
 from ..reading import SHAPE_FAULTS
 
 MAX_NAMES = 10_000
+"""The most object classes, and the most actions, that a file may have."""
+
+# The role key of the labels that name no role.
+_UNNAMED = ""
 
 
 @dataclass
-class _Usage:
-    """How the labels use one role of one action."""
+class _RoleUsage:
+    """How the labels use one role of one action.
+
+    Attributes:
+        name: the role's name as it was first spelled, or None for the labels that name no role.
+        objects: the class names of the objects that it has.
+        without_object: whether any of the labels has no object.
+    """
 
     name: str | None
     objects: set[str] = field(default_factory=set)
@@ -23,50 +33,102 @@ class _Usage:
 
 
 def id_key(value: object) -> str:
-    """7, 7.0 and "7" are one id."""
+    """Reduce an id to the key by which ids are compared, so that 7, 7.0 and "7" are one id.
+
+    Args:
+        value: the id of an image, a category or an annotation, as parsed from the file.
+
+    Returns:
+        The id as text, without spaces around it.
+
+    Raises:
+        UserError: if it is neither a number nor a string.
+    """
     if isinstance(value, bool) or not isinstance(value, int | float | str):
         raise UserError(f"an id must be a number or a string, not {value!r:.80}")
-    return str(int(value) if isinstance(value, float) and value.is_integer() else value).strip()
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    return str(value).strip()
 
 
 def role_of(row: dict[str, Any]) -> str | None:
-    return (row.get("role") or "").strip() or None
+    """Read the role that a label names.
+
+    Args:
+        row: an entry of the file's "interactions".
+
+    Returns:
+        The role's name without spaces around it, or None if it is left out, null or blank.
+    """
+    name = row.get("role") or ""
+    return name.strip() or None
 
 
 def derive_vocabulary(content: dict[str, Any], class_names: dict[str, str]) -> Vocabulary:
-    """`class_names` gives the class of each annotation id. Undeclared names are sorted, so that splits agree."""
-    declared = [category["name"] for category in content.get("categories", ())]
-    objects = _distinct(declared or ["person", *sorted(class_names.values(), key=name_key)])
-    spellings, usages = _usages(content["interactions"], class_names)
-    entries: dict[str, dict[str, Any]] = {}
-    for entry in content.get("actions") or sorted(spellings, key=name_key):
-        entry = {"name": entry} if isinstance(entry, str) else entry
+    """Build a file's vocabulary from what it declares, and take whatever it leaves out from its labels.
+
+    An action takes the object classes that it has in the labels. One that never has an object gets no role, and one
+    that sometimes lacks it gets an optional role. Names that are not declared are sorted, so that the splits of a data
+    set agree on their order.
+
+    Args:
+        content: the parsed file. Only "interactions" is needed; "categories" and "actions" are read if they are there.
+            Faulty interactions are passed over.
+        class_names: the class name of each annotation, by the `id_key` of its id.
+
+    Returns:
+        The vocabulary, with each name as it was first spelled.
+
+    Raises:
+        UserError: if there are too many names, "person" is not among the declared classes, or a declared action is
+            faulty.
+    """
+    object_names = [category["name"] for category in content.get("categories", ())]
+    if not object_names:
+        object_names = ["person", *sorted(class_names.values(), key=name_key)]
+    objects = _first_spellings(object_names)
+
+    labelled_actions, usages = _collect_usages(content["interactions"], class_names)
+    entries: dict[str, dict[str, Any]] = {}  # By action key.
+    for declared in content.get("actions") or sorted(labelled_actions, key=name_key):
+        entry = _as_entry(declared)
         entries.setdefault(name_key(entry["name"]), entry)
     if max(len(objects), len(entries)) > MAX_NAMES:
         raise UserError(f"it has more classes or actions than the limit of {MAX_NAMES:,}")
-    roles = [role for key, entry in entries.items() for role in _roles(entry, usages[key], objects)]
-    return Vocabulary(tuple(objects.values()), tuple(entry["name"].strip() for entry in entries.values()), tuple(roles))
+
+    actions = []
+    roles = []
+    for action_key, entry in entries.items():
+        actions.append(entry["name"].strip())
+        roles.extend(_roles_of_action(entry, usages[action_key], objects))
+    return Vocabulary(tuple(objects.values()), tuple(actions), tuple(roles))
 
 
-def _distinct(names: Iterable[str]) -> dict[str, str]:
-    """The first spelling of each name, by key."""
-    found: dict[str, str] = {}
-    for name in names:
-        found.setdefault(name_key(name), name.strip())
-    return found
+def _as_entry(declared: Any) -> dict[str, Any]:
+    """An action or a role as a JSON object. The file may give just its name instead."""
+    return {"name": declared} if isinstance(declared, str) else declared
 
 
-def _usages(rows: list[Any], class_names: dict[str, str]) -> tuple[list[str], dict[str, dict[str, _Usage]]]:
-    """The actions as first spelled, and the usages by action key and role key ("" where no role is named)."""
+def _first_spellings(names: Iterable[str]) -> dict[str, str]:
+    """The first spelling of each name, by its key."""
     spellings: dict[str, str] = {}
-    usages: dict[str, dict[str, _Usage]] = defaultdict(dict)
+    for name in names:
+        spellings.setdefault(name_key(name), name.strip())
+    return spellings
+
+
+def _collect_usages(rows: list[Any], class_names: dict[str, str]) -> tuple[list[str], dict[str, dict[str, _RoleUsage]]]:
+    """Go through the labels, and return their actions as first spelled, and the usages by action key and role key."""
+    spellings: dict[str, str] = {}
+    usages: dict[str, dict[str, _RoleUsage]] = defaultdict(dict)
     for row in rows:
-        with suppress(*SHAPE_FAULTS):  # The reader tells each fault, with its record.
-            action, role = name_key(row["action"]), role_of(row)
-            if not action:
+        with suppress(*SHAPE_FAULTS):  # The reader meets the same fault, and reports it with its place.
+            action_key = name_key(row["action"])
+            role_name = role_of(row)
+            if not action_key:
                 continue
-            spellings.setdefault(action, row["action"])
-            usage = usages[action].setdefault(name_key(role or ""), _Usage(role))
+            spellings.setdefault(action_key, row["action"])
+            usage = usages[action_key].setdefault(_role_key(role_name), _RoleUsage(role_name))
             if row.get("object") in (None, "", -1):
                 usage.without_object = True
             else:
@@ -74,23 +136,46 @@ def _usages(rows: list[Any], class_names: dict[str, str]) -> tuple[list[str], di
     return list(spellings.values()), usages
 
 
-def _roles(entry: dict[str, Any], usages: dict[str, _Usage], objects: dict[str, str]) -> list[Role]:
-    declared = entry.get("roles")
-    if declared is None:
-        declared = [usage.name for key, usage in sorted(usages.items()) if key not in ("", AGENT)]
-        takes_object = not usages or "objects" in entry or any(usage.objects for usage in usages.values())
-        if not declared and takes_object:
-            declared = [{**entry, "name": None}]
+def _role_key(role_name: str | None) -> str:
+    return name_key(role_name) if role_name else _UNNAMED
+
+
+def _roles_of_action(action: dict[str, Any], usages: dict[str, _RoleUsage], objects: dict[str, str]) -> list[Role]:
+    """Build the roles of one entry of "actions", given its usages by role key and the object names by key."""
+    declared_roles = action.get("roles")
+    if declared_roles is None:
+        declared_roles = _implied_roles(action, usages)
     roles = []
-    for role in declared:
-        role = {"name": role} if isinstance(role, str) else role
-        # A label need not name the role of an action that has only one.
-        keys = {name_key(role.get("name") or ""), *([""] if len(declared) == 1 else [])}
-        used = [usages[key] for key in keys if key in usages]
-        seen = sorted({name_key(name) for usage in used for name in usage.objects} & objects.keys())
-        if not isinstance(listed := role.get("objects", seen), list):
-            raise UserError(f'"objects" of action {entry["name"]!r} must be a list of names')
-        taken = tuple(objects.get(name_key(name), str(name)) for name in listed)
-        optional = role.get("optional", any(usage.without_object for usage in used))
-        roles.append(Role(entry["name"].strip(), role.get("name"), taken, bool(optional)))
+    for declared in declared_roles:
+        entry = _as_entry(declared)
+        role_keys = {_role_key(entry.get("name"))}
+        if len(declared_roles) == 1:  # A label need not name the role of an action that has only one.
+            role_keys.add(_UNNAMED)
+        own_usages = [usages[key] for key in role_keys if key in usages]
+        roles.append(_complete_role(action["name"], entry, own_usages, objects))
     return roles
+
+
+def _implied_roles(action: dict[str, Any], usages: dict[str, _RoleUsage]) -> list[Any]:
+    """What stands in for "roles" in an action that declares none: the roles that its labels name, or else one."""
+    named = [usage.name for key, usage in sorted(usages.items()) if key not in (_UNNAMED, AGENT)]
+    if named:
+        return named
+    # An action takes no object only if it has labels, none of them has an object, and it lists no objects either.
+    takes_object = not usages or "objects" in action or any(usage.objects for usage in usages.values())
+    if not takes_object:
+        return []
+    # The action's own "objects" and "optional" are then those of its one unnamed role.
+    return [{**action, "name": None}]
+
+
+def _complete_role(action_name: str, entry: dict[str, Any], usages: list[_RoleUsage], objects: dict[str, str]) -> Role:
+    """Build a role from its entry, and take "objects" and "optional" from its usages where the entry has none."""
+    labelled_objects = {name_key(name) for usage in usages for name in usage.objects}
+    listed = entry.get("objects", sorted(labelled_objects & objects.keys()))
+    if not isinstance(listed, list):
+        raise UserError(f'"objects" of action {action_name!r} must be a list of names')
+    # An unknown name is passed on as it is, for `Vocabulary` to refuse.
+    object_names = tuple(objects.get(name_key(name), str(name)) for name in listed)
+    optional = entry.get("optional", any(usage.without_object for usage in usages))
+    return Role(action_name.strip(), entry.get("name"), object_names, bool(optional))

@@ -1,4 +1,16 @@
-"""The JSON list that PPDM, QPIC and their descendants use for HICO-DET, V-COCO, HOI-A and custom sets."""
+"""The JSON list that PPDM, QPIC and their descendants use for HICO-DET, V-COCO, HOI-A and custom data sets.
+
+Each entry is one photo:
+
+    {
+        "file_name": "a.jpg",
+        "annotations": [{"bbox": [x1, y1, x2, y2], "category_id": 1}, ...],
+        "hoi_annotation": [{"subject_id": 0, "object_id": 1, "category_id": 77}, ...],
+    }
+
+"subject_id" and "object_id" are positions in "annotations", with -1 for no object, and an interaction's "category_id"
+is its verb. The file says neither what its ids mean nor how it counts pixels, and the published files differ in both.
+"""
 
 from contextlib import suppress
 from pathlib import Path
@@ -6,8 +18,10 @@ from typing import Any
 
 from ...errors import UserError
 from ...structures import Vocabulary
-from ..dataset import HoiDataset, PhotoLabels, PpdmIds
+from ..dataset import HoiDataset, PpdmIds
+from ..photo_labels import PhotoLabels
 from ..reading import SHAPE_FAULTS
+from ..records import Record
 from ..vocabularies.hico import HICO_TEST_SIZE, HICO_TEST_WITHOUT_PAIRS
 from ..vocabularies.vcoco import VCOCO_VOCABULARY
 from .hico import HicoBuilder
@@ -16,89 +30,128 @@ from .options import Options
 from .photo_folders import SplitFolders, photo_id
 from .ppdm_ids import ORDER_NAMES, VERB_ORDERS, look_up, ppdm_ids
 
-_HOW_TO_SAY = "in a settings file or in register_hoi_dataset (docs/data.md)"
+_WHERE_TO_SET = "in a settings file or in register_hoi_dataset (docs/data.md)"
+# The two published HICO-DET files count pixels differently from each other.
 _HICO_PIXEL_BASES = {"test_hico.json": 1, "trainval_hico.json": 0}
 
 
 def read_ppdm(images: list[Any], path: Path, image_root: Path, options: Options) -> HoiDataset:
-    ids = ppdm_ids(options.verb_order or _known_verb_order(images, path), options.objects)
-    base = _known_pixel_base(ids, path) if options.pixel_base is None else options.pixel_base
+    """Read a PPDM-style file.
+
+    Args:
+        images: the parsed file.
+        path: the file that it came from. The published HICO-DET and HOI-A files are recognised by their names.
+        image_root: the folder of the photos.
+        options: its `verb_order`, `objects` and `pixel_base` say what the file does not.
+
+    Returns:
+        The data set. Faulty labels are left out of its records and listed in its `problems`.
+
+    Raises:
+        UserError: if the verb order or the pixel base is neither given nor known.
+    """
+    verb_order = options.verb_order or _known_verb_order(images, path)
+    ids = ppdm_ids(verb_order, options.objects)
+    pixel_base = _known_pixel_base(ids, path) if options.pixel_base is None else options.pixel_base
     if ids is VERB_ORDERS["hico"]:
-        return _read_hico(images, HicoBuilder(path, image_root), base)
+        return _read_hico(images, HicoBuilder(path, image_root), pixel_base)
+
     is_vcoco = ids in (VERB_ORDERS["vcoco_qpic"], VERB_ORDERS["vcoco_ppdm"])
-    dataset = HoiDataset(VCOCO_VOCABULARY if is_vcoco else _vocabulary(images, ids), [path], image_root, ppdm_ids=ids)
+    vocabulary = VCOCO_VOCABULARY if is_vcoco else _vocabulary_from_labels(images, ids)
+    dataset = HoiDataset(vocabulary, [path], image_root, ppdm_ids=ids)
     folders = SplitFolders(image_root)
     for image in images:
         name = image["file_name"]
-        photo = dataset.add_photo(folders.place(name), photo_id(name), image.get("width"), image.get("height"), base)
+        photo = dataset.add_photo(
+            folders.relative_path(name), photo_id(name), image.get("width"), image.get("height"), pixel_base
+        )
         _add_labels(dataset, photo, image, ids)
-        if is_vcoco:  # Nearly every person without an action here is one whom V-COCO left unannotated.
-            acting = {row["person"] for row in photo.record["interactions"]}
-            for index, box in enumerate(photo.record["annotations"]):
-                if box["category_id"] == VCOCO_VOCABULARY.person:
-                    box["actions_labelled"] = index in acting
     if is_vcoco:
         dataset.caveat = "the file does not say which people V-COCO annotated"
+        for record in dataset.records:
+            _mark_unannotated_people(record)
     return dataset
 
 
-def _read_hico(images: list[Any], builder: HicoBuilder, base: int | str) -> HoiDataset:
+def _mark_unannotated_people(record: Record) -> None:
+    """Take a person without an action for one whom V-COCO left unannotated, as nearly all of them are."""
+    people_with_actions = {row["person"] for row in record["interactions"]}
+    for index, annotation in enumerate(record["annotations"]):
+        if annotation["category_id"] == VCOCO_VOCABULARY.person:
+            annotation["actions_labelled"] = index in people_with_actions
+
+
+def _read_hico(images: list[Any], builder: HicoBuilder, pixel_base: int | str) -> HoiDataset:
+    """Read a file with HICO-DET's ids. If it is the whole test split, add the photos that it leaves out."""
     dataset = builder.dataset
     for image in images:
-        _add_labels(dataset, builder.add_photo(image["file_name"], pixel_base=base), image, VERB_ORDERS["hico"])
-    # The test file leaves out the photos without pairs, but detections on them count.
-    names = {image["file_name"] for image in images}
-    whole = names.union(HICO_TEST_WITHOUT_PAIRS)
-    if len(whole) == HICO_TEST_SIZE and all(name.startswith("HICO_test") for name in names):
-        for name in whole - names:
+        photo = builder.add_photo(image["file_name"], pixel_base=pixel_base)
+        _add_labels(dataset, photo, image, VERB_ORDERS["hico"])
+
+    # The published test file leaves out the photos without pairs, but the metric counts detections on them.
+    listed_names = {image["file_name"] for image in images}
+    omitted_names = set(HICO_TEST_WITHOUT_PAIRS) - listed_names
+    is_test_split = all(name.startswith("HICO_test") for name in listed_names)
+    if is_test_split and len(listed_names) + len(omitted_names) == HICO_TEST_SIZE:
+        for name in omitted_names:
             builder.add_photo(name)
         dataset.records.sort(key=lambda record: record["file_name"])
     return dataset
 
 
 def _known_verb_order(images: list[Any], path: Path) -> str:
-    if path.name.lower() in _HICO_PIXEL_BASES and images[0]["file_name"].startswith("HICO_"):
+    """The verb order of a published file. For any other, the user is asked."""
+    file_name = path.name.lower()
+    if file_name in _HICO_PIXEL_BASES and images[0]["file_name"].startswith("HICO_"):
         return "hico"
-    if path.name.lower().endswith("_hoia.json"):
+    if file_name.endswith("_hoia.json"):
         return "hoia"
-    raise UserError(f'it does not say its verb order; set "verb_order" ({ORDER_NAMES} or a table) {_HOW_TO_SAY}')
+    raise UserError(f'it does not say its verb order; set "verb_order" ({ORDER_NAMES} or a table) {_WHERE_TO_SET}')
 
 
 def _known_pixel_base(ids: PpdmIds, path: Path) -> int | str:
-    if ids is VERB_ORDERS["hico"] and path.name.lower() in _HICO_PIXEL_BASES:
-        return _HICO_PIXEL_BASES[path.name.lower()]
+    """The pixel base of a published file. For any other, the user is asked."""
+    file_name = path.name.lower()
+    if ids is VERB_ORDERS["hico"] and file_name in _HICO_PIXEL_BASES:
+        return _HICO_PIXEL_BASES[file_name]
     if ids is VERB_ORDERS["vcoco_qpic"] or ids is VERB_ORDERS["hoia"]:
         return "continuous"
-    raise UserError(f'it does not say how it counts pixels; set "pixel_base" (0, 1 or "continuous") {_HOW_TO_SAY}')
+    raise UserError(f'it does not say how it counts pixels; set "pixel_base" (0, 1 or "continuous") {_WHERE_TO_SET}')
 
 
-def _vocabulary(images: list[Any], ids: PpdmIds) -> Vocabulary:
-    """The names are given; which objects an action takes follows from the labels."""
-    uses = set()
+def _vocabulary_from_labels(images: list[Any], ids: PpdmIds) -> Vocabulary:
+    """Build a vocabulary with the names in `ids`, in which each action takes the objects that it has in the labels."""
+    combinations = set()  # Of an action's name and a category id, which is None for no object.
     for image in images:
         for row in image["hoi_annotation"]:
-            with suppress(*SHAPE_FAULTS):  # `_add_labels` tells each fault, with its record.
+            with suppress(*SHAPE_FAULTS):  # `_add_labels` meets the same fault, and reports it with its place.
+                action, _ = ids.verbs[int(row["category_id"])]
                 target = int(row["object_id"])
-                category = int(image["annotations"][target]["category_id"]) if target >= 0 else None
-                uses.add((ids.verbs[int(row["category_id"])][0], category))
+                category_id = int(image["annotations"][target]["category_id"]) if target >= 0 else None
+                combinations.add((action, category_id))
+    # The rules are those of this project's format, so describe the labels as such a file would, with each category id
+    # standing in for the id of an annotation of that class.
     content = {
         "categories": [{"name": name} for name in ids.objects.values()],
         "actions": [action for action, _ in ids.verbs.values()],
-        "interactions": [{"action": action, "object": category} for action, category in uses],
+        "interactions": [{"action": action, "object": category_id} for action, category_id in combinations],
     }
-    return derive_vocabulary(content, {str(number): name for number, name in ids.objects.items()})
+    class_names = {str(category_id): name for category_id, name in ids.objects.items()}
+    return derive_vocabulary(content, class_names)
 
 
 def _add_labels(dataset: HoiDataset, photo: PhotoLabels, image: dict[str, Any], ids: PpdmIds) -> None:
+    """Add the boxes and interactions of one entry of the file to its photo."""
     vocabulary = dataset.vocabulary
     for position, box in enumerate(image["annotations"]):
         with dataset.noting(f"{image['file_name']}, annotations[{position}]"):
             photo.expect_box(position)
-            name = look_up(ids.objects, box["category_id"], "object")
-            photo.add_box(position, box["bbox"], vocabulary.object_index(name))
+            class_name = look_up(ids.objects, box["category_id"], "object")
+            photo.add_box(position, box["bbox"], vocabulary.object_index(class_name))
     for position, row in enumerate(image["hoi_annotation"]):
         with dataset.noting(f"{image['file_name']}, hoi_annotation[{position}]"):
-            action, role = look_up(ids.verbs, row["category_id"], "verb")
-            indices = vocabulary.action_index(action), vocabulary.role_index(action, role)
+            action_name, role_name = look_up(ids.verbs, row["category_id"], "verb")
+            action = vocabulary.action_index(action_name)
+            role = vocabulary.role_index(action_name, role_name)
             target = int(row["object_id"])
-            photo.add_interaction(int(row["subject_id"]), *indices, None if target == -1 else target)
+            photo.add_interaction(int(row["subject_id"]), action, role, None if target == -1 else target)

@@ -1,6 +1,6 @@
 """What the ids in PPDM-style files stand for. The files themselves do not say."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from ...errors import UserError
@@ -10,7 +10,8 @@ from ..dataset import PpdmIds
 from ..vocabularies.hico import HICO_VOCABULARY
 from ..vocabularies.vcoco import VCOCO_VOCABULARY
 
-_COCO = {coco_id: name for name, coco_id in COCO_IDS.items()}
+_COCO_NAME_BY_ID = {coco_id: name for name, coco_id in COCO_IDS.items()}
+# PPDM's V-COCO files number the verbs as iCAN does. Each is an action, or an action and one of its roles.
 _ICAN_VERBS = """
 surf/instr ski/instr cut/instr walk cut/obj ride/instr talk_on_phone/instr kick/obj work_on_computer/instr eat/obj
 sit/instr jump/instr lay/instr drink/instr carry/obj throw/obj eat/instr smile look/obj hit/instr hit/obj
@@ -20,31 +21,51 @@ _HOIA_VERBS = "smoke call play_phone eat drink ride hold kick read play_computer
 _HOIA_OBJECTS = "person mobile_phone cigarette drink food bike motorbike horse sports_ball computer document"
 
 
-def _numbered(names: str, first: int) -> dict[int, tuple[str, str | None]]:
-    parts = (name.partition("/") for name in names.split())
-    return {number: (action, role or None) for number, (action, _, role) in enumerate(parts, first)}
+def _number_verbs(names: Iterable[str], first_id: int) -> dict[int, tuple[str, str | None]]:
+    """Give rising ids to verbs that are named like "walk" or "cut/obj"."""
+    verbs = {}
+    for verb_id, name in enumerate(names, start=first_id):
+        action, _, role = name.partition("/")
+        verbs[verb_id] = (action, role or None)
+    return verbs
 
 
-def _official_vcoco_order() -> dict[int, tuple[str, str | None]]:
-    verbs = [
-        (action, VCOCO_VOCABULARY.roles[role].name if role >= 0 else None)
-        for action, roles in zip(VCOCO_VOCABULARY.actions, VCOCO_VOCABULARY.roles_of, strict=True)
-        for role in roles or [-1]
-    ]
+def _qpic_vcoco_verbs() -> dict[int, tuple[str, str | None]]:
+    """V-COCO's actions in their official order, from 0, with an id for each role and one for an action without any."""
+    verbs: list[tuple[str, str | None]] = []
+    for action, roles in zip(VCOCO_VOCABULARY.actions, VCOCO_VOCABULARY.roles_of, strict=True):
+        if not roles:
+            verbs.append((action, None))
+        for role in roles:
+            verbs.append((action, VCOCO_VOCABULARY.roles[role].name))
     return dict(enumerate(verbs))
 
 
 VERB_ORDERS = {
-    "hico": PpdmIds(_numbered(" ".join(HICO_VOCABULARY.actions), 1), _COCO),
-    "vcoco_qpic": PpdmIds(_official_vcoco_order(), _COCO),
-    "vcoco_ppdm": PpdmIds(_numbered(_ICAN_VERBS, 0), _COCO),
-    "hoia": PpdmIds(_numbered(_HOIA_VERBS, 1), dict(enumerate(_HOIA_OBJECTS.split(), 1))),
+    "hico": PpdmIds(_number_verbs(HICO_VOCABULARY.actions, first_id=1), _COCO_NAME_BY_ID),
+    "vcoco_qpic": PpdmIds(_qpic_vcoco_verbs(), _COCO_NAME_BY_ID),
+    "vcoco_ppdm": PpdmIds(_number_verbs(_ICAN_VERBS.split(), first_id=0), _COCO_NAME_BY_ID),
+    "hoia": PpdmIds(_number_verbs(_HOIA_VERBS.split(), first_id=1), dict(enumerate(_HOIA_OBJECTS.split(), start=1))),
 }
+"""The ids of the published files, by the name that users give as `verb_order`."""
+
 ORDER_NAMES = ", ".join(VERB_ORDERS)
+"""Those names, for error messages."""
 
 
 def ppdm_ids(verb_order: str | Mapping[Any, str], objects: str | Mapping[Any, str] | None = None) -> PpdmIds:
-    """A published order by its name, or the user's own tables from id to name."""
+    """Turn a user's settings into the names behind a file's ids.
+
+    Args:
+        verb_order: a name in `VERB_ORDERS`, or the user's own table from verb id to action name. Ids may be text.
+        objects: with a table of verbs, "coco" (ids 1 to 90) or a table from category id to name. Otherwise None.
+
+    Returns:
+        The entry of `VERB_ORDERS` itself, or the user's tables with whole numbers as ids.
+
+    Raises:
+        UserError: if a setting is none of these.
+    """
     if isinstance(verb_order, str) and name_key(verb_order) in VERB_ORDERS:
         if objects is not None:
             raise UserError(f'the verb order {verb_order} has its own objects; leave "objects" out')
@@ -52,14 +73,30 @@ def ppdm_ids(verb_order: str | Mapping[Any, str], objects: str | Mapping[Any, st
     if not isinstance(verb_order, Mapping):
         raise UserError(f'the verb order must be {ORDER_NAMES} or a table like {{"1": "hold"}}, not {verb_order!r:.80}')
     if isinstance(objects, str) and name_key(objects) == "coco":
-        objects = _COCO
+        objects = _COCO_NAME_BY_ID
     if not isinstance(objects, Mapping):
         raise UserError('set "objects" to "coco" (ids 1 to 90) or to a table like {"1": "person"}')
-    return PpdmIds({int(n): (verb, None) for n, verb in verb_order.items()}, {int(n): o for n, o in objects.items()})
+    return PpdmIds(
+        verbs={int(verb_id): (action, None) for verb_id, action in verb_order.items()},
+        objects={int(category_id): name for category_id, name in objects.items()},
+    )
 
 
 def look_up(table: Mapping[int, Any], number: Any, kind: str) -> Any:
-    """Some published files hold ids as strings."""
-    if int(number) not in table:
-        raise UserError(f"unknown name: no {kind} has the id {int(number)}; they run from {min(table)} to {max(table)}")
-    return table[int(number)]
+    """Find what an id stands for.
+
+    Args:
+        table: the `verbs` or the `objects` of a `PpdmIds`.
+        number: the id as parsed. Some published files hold ids as strings.
+        kind: "verb" or "object", for the error.
+
+    Returns:
+        The table's entry.
+
+    Raises:
+        UserError: if the table has no such id.
+    """
+    number = int(number)
+    if number not in table:
+        raise UserError(f"unknown name: no {kind} has the id {number}; they run from {min(table)} to {max(table)}")
+    return table[number]

@@ -3,6 +3,7 @@
 from ...structures import Role, Vocabulary, name_key
 from ...structures.coco import COCO_OBJECTS
 
+# The 600 classes in their official order, in which those of one object lie together.
 _VERBS_BY_OBJECT = """
 airplane: board direct exit fly inspect load ride sit_on wash no_interaction;
 bicycle: carry hold inspect jump hop_on park push repair ride sit_on straddle walk wash no_interaction;
@@ -86,6 +87,7 @@ wine_glass: fill hold sip toast lick wash no_interaction;
 zebra: feed hold pet watch no_interaction;
 """
 
+# Official class ids, from 1.
 _RARE_IDS = """
 9 23 28 45 51 56 63 64 67 71 77 78 81 84 85 91 100 101 105 108 113 128 136 137 150 159 166 167 169 173 180 182 185
 189 190 193 196 199 206 207 215 217 223 228 230 239 240 255 256 258 261 262 263 275 280 281 282 287 290 293 304 312
@@ -94,6 +96,7 @@ _RARE_IDS = """
 549 550 551 552 553 556 557 561 579 581 582 587 593 594 596 597 598 600
 """
 
+# The numbers in the photos' names.
 _TEST_NUMBERS_WITHOUT_PAIRS = """
 154 166 222 375 411 674 716 796 1118 1408 1495 1507 1619 1649 1713 1819 1853 1866 1872 2050 2106 2154 2228 2303 2316
 2413 2417 2567 2607 2615 3013 3040 3122 3204 3247 3270 3297 3719 3775 3867 3894 3901 4112 4115 4317 4376 4412 4452
@@ -102,26 +105,41 @@ _TEST_NUMBERS_WITHOUT_PAIRS = """
 9328 9329 9336 9342 9364 9376 9379 9460 9461 9471 9519 9520 9521 9531 9609 9716 9717 9718
 """
 
-HICO_CLASSES = tuple(
-    (verb, name.strip())
-    for name, _, verbs in (entry.partition(":") for entry in _VERBS_BY_OBJECT.split(";"))
-    for verb in verbs.split()
-)
-"""The 600 (verb, object) classes; the official id is the position plus 1."""
 
-HICO_RARE = frozenset(int(number) - 1 for number in _RARE_IDS.split())
-"""Positions of the 138 classes with fewer than 10 training pairs."""
+def _parse_classes() -> tuple[tuple[str, str], ...]:
+    classes = []
+    for entry in _VERBS_BY_OBJECT.split(";"):
+        object_name, _, verbs = entry.partition(":")
+        for verb in verbs.split():
+            classes.append((verb, object_name.strip()))
+    return tuple(classes)
+
+
+HICO_CLASSES = _parse_classes()
+"""The 600 classes, each a verb and an object. A class's official id is its position plus 1."""
+
+HICO_RARE = frozenset(int(class_id) - 1 for class_id in _RARE_IDS.split())
+"""The positions in `HICO_CLASSES` of the 138 classes with fewer than 10 training pairs."""
 
 HICO_TEST_SIZE = 9658
-HICO_TEST_WITHOUT_PAIRS = tuple(f"HICO_test2015_{int(n):08d}.jpg" for n in _TEST_NUMBERS_WITHOUT_PAIRS.split())
+"""The photos in the test split, including those without pairs."""
+
+HICO_TEST_WITHOUT_PAIRS = tuple(
+    f"HICO_test2015_{int(number):08d}.jpg" for number in _TEST_NUMBERS_WITHOUT_PAIRS.split()
+)
+"""The names of the 112 test photos that have no labelled pair."""
 
 
-def _vocabulary() -> Vocabulary:
-    objects = tuple(name_key(name) for name in COCO_OBJECTS)
+def _build_vocabulary() -> Vocabulary:
+    objects = tuple(name_key(name) for name in COCO_OBJECTS)  # HICO-DET spells COCO's names with underscores.
     verbs = tuple(sorted({verb for verb, _ in HICO_CLASSES}))
-    valid = set(HICO_CLASSES)
-    roles = (Role(verb, objects=tuple(name for name in objects if (verb, name) in valid)) for verb in verbs)
+    classes = set(HICO_CLASSES)
+    roles = []
+    for verb in verbs:
+        objects_of_verb = tuple(name for name in objects if (verb, name) in classes)
+        roles.append(Role(verb, objects=objects_of_verb))
     return Vocabulary(objects, verbs, tuple(roles))
 
 
-HICO_VOCABULARY = _vocabulary()
+HICO_VOCABULARY = _build_vocabulary()
+"""COCO's 80 objects in COCO's order, and the 117 verbs in alphabetical order, each with one unnamed role."""

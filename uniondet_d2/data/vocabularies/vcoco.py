@@ -6,6 +6,7 @@ from ...structures.coco import COCO_OBJECTS
 _SEATS = "bench, chair, couch, bed, toilet, dining table"
 
 # In the order of the official files, with the object classes that they expect in each role ("" for any).
+# The role "obj" is what the action is done to, and "instr" is the instrument that it is done with.
 _ROLES_BY_ACTION: dict[str, dict[str, str]] = {
     "hold": {"obj": ""},
     "stand": {},
@@ -38,12 +39,16 @@ _ROLES_BY_ACTION: dict[str, dict[str, str]] = {
     "snowboard": {"instr": "snowboard"},
 }
 
-VCOCO_VOCABULARY = Vocabulary(
-    objects=COCO_OBJECTS,
-    actions=tuple(_ROLES_BY_ACTION),
-    roles=tuple(
-        Role(action, role, tuple(objects.split(", ")) if objects else (), optional=True)
-        for action, roles in _ROLES_BY_ACTION.items()
-        for role, objects in roles.items()
-    ),
-)
+
+def _build_vocabulary() -> Vocabulary:
+    roles = []
+    for action, objects_by_role in _ROLES_BY_ACTION.items():
+        for role, names in objects_by_role.items():
+            objects = tuple(names.split(", ")) if names else ()
+            # V-COCO labels an action even when its object has no box, so every role is optional.
+            roles.append(Role(action, role, objects, optional=True))
+    return Vocabulary(COCO_OBJECTS, tuple(_ROLES_BY_ACTION), tuple(roles))
+
+
+VCOCO_VOCABULARY = _build_vocabulary()
+"""COCO's 80 objects in COCO's order, and the 26 actions with their 25 roles in the order of the official files."""
