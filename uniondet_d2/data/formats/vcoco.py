@@ -95,9 +95,9 @@ def _add_photos(
 def _is_kept(box: dict[str, Any], photo_width: int, photo_height: int) -> bool:
     """The official rule: not ignored, with an area, and more than a pixel wide and high within the photo."""
     x, y, width, height = box["bbox"]
-    is_wide = width > 1 and min(x + width, photo_width) - 1 > max(x, 0)
-    is_high = height > 1 and min(y + height, photo_height) - 1 > max(y, 0)
-    return is_wide and is_high and box["area"] > 0 and box.get("ignore") != 1
+    # The official code names a box's last pixel, hence the 1 less.
+    is_in_photo = min(x + width, photo_width) - 1 > max(x, 0) and min(y + height, photo_height) - 1 > max(y, 0)
+    return is_in_photo and min(width, height) > 1 and box["area"] > 0 and box.get("ignore") != 1
 
 
 def _add_box(photo: PhotoLabels, box: dict[str, Any], annotated_people: set[int]) -> None:
