@@ -14,6 +14,7 @@ import time
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -25,8 +26,17 @@ from uniondet_d2.evaluation.protocols import PROTOCOLS
 from uniondet_d2.evaluation.results import format_table
 from uniondet_d2.evaluation.triplets import Triplets
 
-# The child reports its own peak, since the kernel's figure for children starts at the parent's size.
-_COMMAND = """
+DATASETS = ("hico_det_test", "vcoco_val")
+DETECTIONS_PER_PHOTO = (10, 100)
+
+# This share of the detections are copies of their own photo's labels, so that matching has work to do.
+_SHARE_FROM_OWN_PHOTO = 0.5
+# Each edge of a copied box moves by up to this share of the box's width or height.
+_MAX_JITTER = 0.25
+
+# The child process prints its own peak memory in KiB. The kernel's figure for children would start at the size of
+# this process, from which the child is forked.
+_COMMAND_SCRIPT = """
 import re, sys, uniondet_cli
 status = uniondet_cli.main(sys.argv[1:])
 print(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])
@@ -34,57 +44,131 @@ sys.exit(status)
 """
 
 
+class ScoringCost(NamedTuple):
+    """What one run took.
+
+    Attributes:
+        wall_seconds: on the clock.
+        cpu_seconds: of user and system time, summed over all threads.
+        peak_gb: the most memory in use at once; None where it was not measured.
+    """
+
+    wall_seconds: float
+    cpu_seconds: float
+    peak_gb: float | None = None
+
+
 def make_detections(dataset: HoiDataset, per_photo: int) -> Triplets:
-    """Half are shaken copies of the photo's own labels, so that matching has work to do; half are other photos'."""
+    """Make up detections by copying labels and moving their boxes a little.
+
+    Args:
+        dataset: the ground truth. Half the copies are of their own photo's labels, and the rest of any photo's.
+        per_photo: how many detections each photo gets.
+
+    Returns:
+        The detections, with random scores. They are the same at every call.
+    """
     rng = np.random.default_rng(0)
-    labels = Triplets.from_records(dataset.records)
+    truth = Triplets.from_records(dataset.records)
     photos = np.repeat(np.arange(len(dataset.records)), per_photo)
-    firsts, ends = (np.searchsorted(labels.photos, photos, side) for side in ("left", "right"))
-    own = (ends > firsts) & (rng.random(len(photos)) < 0.5)
-    found = labels[rng.integers(np.where(own, firsts, 0), np.where(own, ends, len(labels)))]
 
-    def shaken(boxes: np.ndarray) -> np.ndarray:
-        sides = np.tile(boxes[:, 2:] - boxes[:, :2], 2)
-        return (boxes + sides * rng.uniform(-0.25, 0.25, boxes.shape)).round(3)
+    # The ground truth is in the order of the photos, so each photo's labels are one stretch of it.
+    own_starts = np.searchsorted(truth.photos, photos, "left")
+    own_ends = np.searchsorted(truth.photos, photos, "right")
+    from_own_photo = (own_ends > own_starts) & (rng.random(len(photos)) < _SHARE_FROM_OWN_PHOTO)
+    starts = np.where(from_own_photo, own_starts, 0)
+    ends = np.where(from_own_photo, own_ends, len(truth))
+    copies = truth[rng.integers(starts, ends)]
 
-    people, objects = shaken(found.person_boxes), shaken(found.object_boxes)
-    return replace(found, photos=photos, scores=rng.random(len(photos)), person_boxes=people, object_boxes=objects)
-
-
-def timed(work: Callable[..., object], *arguments: object) -> list[float | None]:
-    wall, cpu = time.perf_counter(), time.process_time()
-    work(*arguments)
-    return [time.perf_counter() - wall, time.process_time() - cpu, None]
+    person_boxes = _jitter(copies.person_boxes, rng)
+    object_boxes = _jitter(copies.object_boxes, rng)
+    scores = rng.random(len(photos))
+    return replace(copies, photos=photos, scores=scores, person_boxes=person_boxes, object_boxes=object_boxes)
 
 
-def timed_command(file: Path, dataset: str) -> list[float]:
-    """Wall and CPU seconds, and peak memory in GB (Linux only)."""
+def _jitter(boxes: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Move the edges of (N, 4) boxes at random, and round them as a detections file does."""
+    sides = np.tile(boxes[:, 2:] - boxes[:, :2], 2)
+    return (boxes + sides * rng.uniform(-_MAX_JITTER, _MAX_JITTER, boxes.shape)).round(3)
+
+
+def time_call(function: Callable[..., object], *arguments: object) -> ScoringCost:
+    """Time one call in this process.
+
+    Args:
+        function: what to call. Its result is dropped.
+        *arguments: what to pass to it.
+
+    Returns:
+        The times, without a figure for memory.
+    """
+    wall_start = time.perf_counter()
+    cpu_start = time.process_time()
+    function(*arguments)
+    return ScoringCost(time.perf_counter() - wall_start, time.process_time() - cpu_start)
+
+
+def time_command(file: Path, dataset_name: str) -> ScoringCost:
+    """Time `uniondet evaluate` in a new process. This works only on Linux.
+
+    Args:
+        file: the detections to score.
+        dataset_name: what to pass as --dataset.
+
+    Returns:
+        The times and the peak memory.
+    """
+    command = [sys.executable, "-c", _COMMAND_SCRIPT, "evaluate", str(file), "--dataset", dataset_name]
     before = os.times()
-    command = [sys.executable, "-c", _COMMAND, "evaluate", str(file), "--dataset", dataset]
     output = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
-    _, _, user, system, wall = np.subtract(os.times(), before).tolist()
-    return [wall, user + system, int(output.split()[-1]) * 1024 / 1e9]
+    after = os.times()
+    user_seconds = after.children_user - before.children_user
+    system_seconds = after.children_system - before.children_system
+    peak_kib = int(output.split()[-1])
+    return ScoringCost(after.elapsed - before.elapsed, user_seconds + system_seconds, peak_kib * 1024 / 1e9)
+
+
+def time_dataset(name: str, folder: Path) -> dict[str, ScoringCost]:
+    """Time each stage of scoring on one data set.
+
+    Args:
+        name: a registered data set.
+        folder: where to put the detections file.
+
+    Returns:
+        The cost of each case, by its description.
+    """
+    dataset = load_dataset(name)
+    file = folder / f"{name}.jsonl"
+    score = PROTOCOLS[dataset.protocol]
+    score(dataset, make_detections(dataset, 1))  # This does the lazy imports, which are no part of scoring.
+
+    costs = {}
+    for per_photo in DETECTIONS_PER_PHOTO:
+        case = f"{name}, {per_photo} a photo"
+        detections = make_detections(dataset, per_photo)
+        costs[f"{case}: scoring once read"] = time_call(score, dataset, detections)
+        write_jsonl(file, dataset, detections)
+        costs[f"{case}: reading and scoring"] = time_call(score_file, file, dataset)
+    # The file now holds the last and largest case.
+    costs[f"{case}: whole command"] = time_command(file, name)
+    return costs
 
 
 def main() -> None:
+    """Run all cases and print one table."""
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--vcoco-detections", type=Path, help="a detections file for vcoco_val, to time as well")
     args = parser.parse_args()
-    rows = []
-    if given := args.vcoco_detections:
-        cost = timed(lambda: score_file(given, load_dataset("vcoco_val")))
-        rows.append([f"{given.name}: loading labels, reading and scoring", *cost])
+
+    costs = {}
+    if args.vcoco_detections:
+        case = f"{args.vcoco_detections.name}: loading labels, reading and scoring"
+        costs[case] = time_call(lambda: score_file(args.vcoco_detections, load_dataset("vcoco_val")))
     with tempfile.TemporaryDirectory() as folder:
-        for name in ("hico_det_test", "vcoco_val"):
-            dataset, file = load_dataset(name), Path(folder, f"{name}.jsonl")
-            score = PROTOCOLS[dataset.protocol]
-            score(dataset, make_detections(dataset, 1))  # Imports are not part of scoring.
-            for per_photo in (10, 100):
-                found, case = make_detections(dataset, per_photo), f"{name}, {per_photo} a photo"
-                rows.append([f"{case}: scoring once read", *timed(score, dataset, found)])
-                write_jsonl(file, dataset, found)
-                rows.append([f"{case}: reading and scoring", *timed(score_file, file, dataset)])
-            rows.append([f"{case}: whole command", *timed_command(file, name)])
+        for name in DATASETS:
+            costs.update(time_dataset(name, Path(folder)))
+    rows = [[case, *cost] for case, cost in costs.items()]
     print(format_table(rows, ["case", "wall s", "CPU s", "peak GB"]))
 
 

@@ -5,6 +5,11 @@ from pathlib import Path
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Declare the command's options.
+
+    Args:
+        parser: the sub-parser of this command.
+    """
     parser.add_argument(
         "detections",
         type=Path,
@@ -37,21 +42,36 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    """Score the file, print the tables, and write the files that were asked for.
+
+    Args:
+        args: the options of `add_arguments`.
+
+    Raises:
+        UserError: if an input is faulty, the options do not go together, or an output would replace an input.
+    """
+    # Imported here so that --help does not wait for torch.
     from uniondet_d2.data import load_dataset
     from uniondet_d2.errors import UserError
     from uniondet_d2.evaluation import export_official, score_file
+    from uniondet_d2.evaluation.export import export_files
+    from uniondet_d2.evaluation.formats.recognition import MATLAB_CACHE_PATTERN
     from uniondet_d2.evaluation.protocols import choose_protocol
-    from uniondet_d2.evaluation.scoring import export_files
     from uniondet_d2.outputs import check_outputs
 
     dataset = load_dataset(args.dataset)
     protocol = choose_protocol(dataset, args.protocol)
     if args.export and args.missing == "skip":
         raise UserError("the official programs score the whole split, so --export cannot go with --missing skip")
-    outputs = [*filter(None, [args.json, args.report]), *(export_files(args.export, protocol) if args.export else [])]
-    detection_files = args.detections.glob("detections*.mat") if args.detections.is_dir() else [args.detections]
-    check_outputs(outputs, [*detection_files, *dataset.input_files()], overwrite=True)
-    replaced = {path for path in outputs if path.exists()}
+
+    # Each output that the user named, with the files behind it: an export may be a folder of many.
+    outputs = [(path, [path]) for path in (args.json, args.report) if path]
+    if args.export:
+        outputs.append((args.export, export_files(args.export, protocol)))
+    output_files = [file for _, files in outputs for file in files]
+    detection_files = args.detections.glob(MATLAB_CACHE_PATTERN) if args.detections.is_dir() else [args.detections]
+    check_outputs(output_files, [*detection_files, *dataset.input_files()], overwrite=True)
+    replaced_files = {file for file in output_files if file.exists()}
 
     results = score_file(
         args.detections,
@@ -65,6 +85,7 @@ def run(args: argparse.Namespace) -> None:
     if args.per_class:
         print(results.format_classes(), end="\n\n")
     print(results.format_summary())
+
     if args.json:
         results.save(args.json)
     if args.report:
@@ -73,5 +94,5 @@ def run(args: argparse.Namespace) -> None:
         write_report(args.report, results, title=f"{args.detections.name} on {Path(args.dataset).name}")
     if args.export:
         export_official(args.export, results)
-    for path in filter(None, [args.json, args.report, args.export]):
-        print("Replaced" if any(path in (file, file.parent) for file in replaced) else "Wrote", path)
+    for path, files in outputs:
+        print("Replaced" if replaced_files.intersection(files) else "Wrote", path)

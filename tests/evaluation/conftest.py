@@ -11,11 +11,10 @@ def evaluate(tmp_path, capsys):
 
     def run(detections, dataset, *options):
         output = tmp_path / "scores.json"
-        status = main(
-            ["evaluate", str(detections), "--dataset", str(dataset), "--json", str(output), *map(str, options)]
-        )
+        words = ["evaluate", detections, "--dataset", dataset, "--json", output, *options]
+        status = main([str(word) for word in words])
         error = capsys.readouterr().err
-        assert error.count("\n") == status
+        assert error.count("\n") == status  # A failure prints exactly one line, and a success none.
         return error or json.loads(output.read_text())
 
     return run
@@ -23,7 +22,7 @@ def evaluate(tmp_path, capsys):
 
 @pytest.fixture
 def answer_key(datasets):
-    """Gives a detections file, and what the benchmark's official program made of it."""
+    """Gives a detections file, and what the data set's official program made of it."""
 
     def find(name):
         path = datasets.parent / "answer-keys" / f"{name}.jsonl.gz"

@@ -24,8 +24,8 @@ def feed(evaluator, image_ids, rows=ROWS):
         boxes = Boxes(torch.tensor([PLAYER, RACKET, WALKER]))
         instances = Instances((80, 100), pred_boxes=boxes, pred_classes=torch.tensor([1, 0, 1]))
         *indices, scores = torch.tensor(rows[image_id]).reshape(-1, 5).T
-        found = Interactions(instances, MODEL, *(column.long() for column in indices), scores)
-        evaluator.process([{"image_id": image_id}], [{"interactions": found}])
+        interactions = Interactions(instances, MODEL, *(column.long() for column in indices), scores)
+        evaluator.process([{"image_id": image_id}], [{"interactions": interactions}])
     return evaluator.evaluate()
 
 
@@ -61,7 +61,7 @@ def test_unseen_photos_and_foreign_models_are_errors(dataset):
 
 def test_two_processes_count_each_photo_once(tmp_path, dataset):
     environment = os.environ | {"PYTHONPATH": str(Path(__file__).parents[2])}
-    command = [sys.executable, "-m", "tests.evaluation.test_evaluator", dataset, (tmp_path / "meeting").as_uri()]
+    command = [sys.executable, "-m", "tests.evaluation.test_evaluator", dataset, (tmp_path / "rendezvous").as_uri()]
     workers = [subprocess.Popen([*command, rank], env=environment, stdout=subprocess.PIPE, text=True) for rank in "01"]
     try:
         outputs = [json.loads(worker.communicate(timeout=240)[0].splitlines()[-1]) for worker in workers]
@@ -75,6 +75,6 @@ if __name__ == "__main__":
     rank = int(sys.argv[3])
     torch.distributed.init_process_group("gloo", sys.argv[2], rank=rank, world_size=2)
     # First both see photo 1, as with a sampler that pads; then the main process sees nothing.
-    results = [feed(build_evaluator(sys.argv[1]), shares[rank]) for shares in ([[1], [2, 1]], [[], [1, 2]])]
+    results = [feed(build_evaluator(sys.argv[1]), image_ids[rank]) for image_ids in ([[1], [2, 1]], [[], [1, 2]])]
     torch.distributed.destroy_process_group()
     print(json.dumps(results))

@@ -26,7 +26,7 @@ def test_names_with_more_or_fewer_folders(photos, name, photo):
         photos.claim(name)
 
 
-def test_doubt_is_refused_unless_the_path_settles_it(photos, tmp_path):
+def test_an_ambiguous_name_is_refused_unless_the_path_settles_it(photos, tmp_path):
     with pytest.raises(UserError, match=r"could be any of x/1\.jpg, y/1\.jpg"):
         photos.claim("1.jpg")
     for name in ("z/1.jpg", ""):

@@ -39,27 +39,27 @@ def test_a_model_with_a_wider_vocabulary(tmp_path, dataset, evaluate):
 
 
 def test_photos_that_the_file_lacks(tmp_path, dataset, evaluate):
-    found = save_lines(tmp_path / "found.json", {"b.jpg": tennis_detections()["b.jpg"]})
-    assert "lacks 1 of the 2 photos (a.jpg)" in evaluate(found, dataset)
-    assert evaluate(found, dataset, "--missing", "empty")["summary"] == {"mAP": 50}
-    assert evaluate(found, dataset, "--missing", "skip")["summary"] == {"mAP": 100}
+    detections = save_lines(tmp_path / "found.json", {"b.jpg": tennis_detections()["b.jpg"]})
+    assert "lacks 1 of the 2 photos (a.jpg)" in evaluate(detections, dataset)
+    assert evaluate(detections, dataset, "--missing", "empty")["summary"] == {"mAP": 50}
+    assert evaluate(detections, dataset, "--missing", "skip")["summary"] == {"mAP": 100}
     assert "holds no photos" in evaluate(save_lines(tmp_path / "none.jsonl", {}), dataset, "--missing", "empty")
 
 
 def test_detections_on_a_resized_photo_are_refused(tmp_path, dataset, evaluate):
-    found = save(tmp_path / "found.jsonl", {"file_name": "a.jpg", "width": 50, "height": 40, "interactions": []})
-    assert "50 x 40 here but 100 x 80" in evaluate(found, dataset)
+    detections = save(tmp_path / "found.jsonl", {"file_name": "a.jpg", "width": 50, "height": 40, "interactions": []})
+    assert "50 x 40 here but 100 x 80" in evaluate(detections, dataset)
 
 
 def test_options_that_do_not_fit(tmp_path, dataset, evaluate, monkeypatch):
-    found = save_lines(tmp_path / "found.jsonl", tennis_detections())
-    for output in (found, dataset):
-        assert "is an input" in evaluate(found, dataset, "--report", output)
+    detections = save_lines(tmp_path / "found.jsonl", tennis_detections())
+    for output in (detections, dataset):
+        assert "is an input" in evaluate(detections, dataset, "--report", output)
     assert json.loads((tmp_path / "set.json").read_text()) == tennis()
-    assert "same name" in evaluate(found, dataset, "--report", tmp_path / "scores.json")
-    assert "other data sets have none" in evaluate(found, dataset, "--export", tmp_path / "a.pkl")
-    assert "needs its benchmark's classes" in evaluate(found, dataset, "--protocol", "hico")
-    assert "are for PPDM-style" in evaluate(found, dataset, "--pixel-base", 0)
+    assert "same name" in evaluate(detections, dataset, "--report", tmp_path / "scores.json")
+    assert "other data sets have none" in evaluate(detections, dataset, "--export", tmp_path / "a.pkl")
+    assert "needs the classes of its public data set" in evaluate(detections, dataset, "--protocol", "hico")
+    assert "are for PPDM-style" in evaluate(detections, dataset, "--pixel-base", 0)
     assert "is missing" in evaluate(tmp_path / "no.jsonl", dataset)
     monkeypatch.setattr(scoring, "MAX_DETECTIONS", 1)
-    assert "more detections than the limit" in evaluate(found, dataset)
+    assert "more detections than the limit" in evaluate(detections, dataset)

@@ -19,7 +19,9 @@ def test_a_pair_is_boxed_linked_and_labelled_on_a_copy():
     photo = blank()
     picture = draw_interactions(photo, [RIDE])
     assert (photo == GREY).all()
-    person_edge, object_edge, link = picture[150, 40], picture[200, 550], picture[250, 200]
+    person_edge = picture[150, 40]
+    object_edge = picture[200, 550]
+    link = picture[250, 200]
     assert person_edge.tolist() == object_edge.tolist() == link.tolist() != [GREY] * 3
     ys, xs = label_mask(picture).nonzero()
     assert (xs.mean(), ys.mean()) == pytest.approx((320, 250), abs=6)
@@ -32,7 +34,7 @@ def test_an_agent_row_adds_nothing_to_its_role_row():
     assert label_mask(draw_interactions(blank(), [agent]))[:100].any()
 
 
-def test_a_note_in_the_corner_tells_of_rows_left_out():
+def test_a_note_in_the_corner_counts_the_rows_left_out():
     rows = [RIDE | {"action": f"act{index}"} for index in range(7)]
     assert label_mask(draw_interactions(blank(), rows))[-1, -1]
     assert not label_mask(draw_interactions(blank(), rows[:6]))[-1, -1]

@@ -1,15 +1,17 @@
 from uniondet_d2.visualization.text import describe_interactions
 
-LEFT, RIGHT = [0, 0, 10, 20], [30, 0, 40, 20]
+LEFT = [0, 0, 10, 20]
+RIGHT = [30, 0, 40, 20]
 
 
-def row(action, score=None, role=None, target=None, person=LEFT):
-    box = target and [len(target), 0, 50, 50]
-    fields = {"action": action, "role": role, "object": target, "score": score, "person_box": person}
+def row(action, score=None, role=None, object_name=None, person=LEFT):
+    # Each object gets a box of its own, made from the length of its name.
+    box = [len(object_name), 0, 50, 50] if object_name else None
+    fields = {"action": action, "role": role, "object": object_name, "score": score, "person_box": person}
     return {"object_box": box} | {key: value for key, value in fields.items() if value is not None}
 
 
-def test_each_fact_is_told_once():
+def test_each_fact_is_stated_once():
     rows = [
         row("hit", 0.99, "agent"),
         row("stand", 0.95, "agent", person=RIGHT),
@@ -30,12 +32,16 @@ def test_each_fact_is_told_once():
     ]
 
 
-def test_a_tool_is_not_told_as_the_thing_acted_on():
-    assert describe_interactions([row("cut", role="instr", target="knife")]) == ["person 1 -> cut with -> knife"]
+def test_a_tool_is_not_worded_as_the_thing_acted_on():
+    assert describe_interactions([row("cut", role="instr", object_name="knife")]) == ["person 1 -> cut with -> knife"]
 
 
 def test_ground_truth_and_a_users_own_roles():
-    rows = [row("give", role="gift", target="book"), row("give", role="recipient", target="person"), row("smile")]
+    rows = [
+        row("give", role="gift", object_name="book"),
+        row("give", role="recipient", object_name="person"),
+        row("smile"),
+    ]
     assert describe_interactions(rows) == [
         "person 1 -> give (gift) -> book",
         "person 1 -> give (recipient) -> person",

@@ -1,56 +1,96 @@
-"""From the names that a model or a file uses to a data set's indices."""
+"""From the names of actions, roles and objects that a model or a file uses to a data set's indices."""
 
 from collections.abc import Callable
 from typing import Any
 
 from ..errors import UserError
 from ..structures import AGENT, Vocabulary, name_key
+from .triplets import Label
 
-UNKNOWN = (-1, -1, -1)
+LabelNames = tuple[str, str | None, str | None]
+"""The names of an action, a role and an object class. The last two may be None."""
+
+UNKNOWN_LABEL = (-1, -1, -1)
+"""The label of a detection that is to be dropped, because the data set lacks one of its names."""
 
 
-class Labels(dict[tuple[str, str | None, str | None], tuple[int, int, int]]):
-    """Maps (action, role, object) names to indices, looking each up once.
+class LabelIndex(dict[LabelNames, Label]):
+    """Maps names to the indices of a vocabulary: `index["hit", "instr", "tennis racket"]`.
 
-    An unknown name is an error, or with `ignore_unknown` gives `UNKNOWN`. With `any_object`, for protocols that
-    never compare object classes, an ignored object name loses only its class.
+    It is a dict that fills itself, because a file repeats a few hundred combinations of names millions of times.
+    Looking up a name that the vocabulary lacks raises `UserError`.
+
+    Args:
+        vocabulary: the data set's names.
+        ignore_unknown: give `UNKNOWN_LABEL` for an unknown name, instead of raising.
+        keep_unknown_objects: with `ignore_unknown`, an unknown object only loses its class, which becomes -1.
+            This is for protocols that never compare object classes.
+
+    Attributes:
+        ignored: the unknown names that have been looked up.
     """
 
-    def __init__(self, vocabulary: Vocabulary, *, ignore_unknown: bool = False, any_object: bool = False) -> None:
+    def __init__(
+        self, vocabulary: Vocabulary, *, ignore_unknown: bool = False, keep_unknown_objects: bool = False
+    ) -> None:
         self._vocabulary = vocabulary
         self._ignore_unknown = ignore_unknown
-        self._any_object = any_object
-        self.ignored: dict[str, None] = {}
-        """The names that the data set lacks, in order of appearance."""
+        self._keep_unknown_objects = keep_unknown_objects
+        self.ignored: set[str] = set()
 
-    def of_records(self, rows: list[dict[str, Any]]) -> list[tuple[int, int, int]]:
+    def labels_of(self, rows: list[dict[str, Any]]) -> list[Label]:
+        """Look up the rows of a detections file.
+
+        Args:
+            rows: each has an "action", and may have a "role" and an "object".
+
+        Returns:
+            The action, role and object class of each row.
+
+        Raises:
+            UserError: for a name that is no string, or is unknown and not to be ignored.
+        """
         return [self[row["action"], row.get("role"), row.get("object")] for row in rows]
 
-    def __missing__(self, names: tuple[str, str | None, str | None]) -> tuple[int, int, int]:
-        action, role, category = names
-        if not all(isinstance(name, str) for name in (action, role or "", category or "")):
+    def __missing__(self, names: LabelNames) -> Label:
+        """Called by dict for a combination that it does not hold yet."""
+        action_name, role_name, object_name = names
+        if not all(isinstance(name, str) for name in (action_name, role_name or "", object_name or "")):
             raise UserError(f"actions, roles and objects go by name, not {names}")
-        vocabulary, label = self._vocabulary, UNKNOWN
-        if (index := self._attempt(action, lambda: vocabulary.action_index(action))) is not None:
-            role_index = self._attempt(f"{action} ({role})", lambda: self._role(index, role or None))
-            class_index = self._attempt(category, lambda: vocabulary.object_index(category)) if category else -1
-            if role_index is not None and (class_index is not None or self._any_object):
-                label = index, role_index, -1 if class_index is None else class_index
+        label = self._find_label(action_name, role_name, object_name)
         self[names] = label
         return label
 
-    def _attempt(self, name: str, look_up: Callable[[], int]) -> int | None:
+    def _find_label(self, action_name: str, role_name: str | None, object_name: str | None) -> Label:
+        action = self._index_or_none(action_name, lambda: self._vocabulary.action_index(action_name))
+        if action is None:
+            return UNKNOWN_LABEL
+
+        role = self._index_or_none(f"{action_name} ({role_name})", lambda: self._role_index(action, role_name or None))
+        object_class: int | None = -1
+        if object_name:
+            object_class = self._index_or_none(object_name, lambda: self._vocabulary.object_index(object_name))
+        if object_class is None and self._keep_unknown_objects:
+            object_class = -1
+
+        if role is None or object_class is None:
+            return UNKNOWN_LABEL
+        return action, role, object_class
+
+    def _index_or_none(self, name: str, look_up: Callable[[], int]) -> int | None:
+        """Call `look_up`. If it fails and unknown names are to be ignored, remember `name` and give None."""
         try:
             return look_up()
         except UserError:
             if not self._ignore_unknown:
                 raise
-            self.ignored[name] = None
+            self.ignored.add(name)
             return None
 
-    def _role(self, action: int, role: str | None) -> int:
-        own = self._vocabulary.roles_of[action]
-        # A data set that does not name an action's role takes it under any name.
-        if role and name_key(role) != AGENT and len(own) == 1 and self._vocabulary.roles[own[0]].name is None:
-            return own[0]
-        return self._vocabulary.role_index(self._vocabulary.actions[action], role)
+    def _role_index(self, action: int, role_name: str | None) -> int:
+        """As `Vocabulary.role_index`, but an action's only role goes by any name if the data set gives it none."""
+        roles = self._vocabulary.roles_of[action]
+        has_one_unnamed_role = len(roles) == 1 and self._vocabulary.roles[roles[0]].name is None
+        if has_one_unnamed_role and role_name and name_key(role_name) != AGENT:
+            return roles[0]
+        return self._vocabulary.role_index(self._vocabulary.actions[action], role_name)

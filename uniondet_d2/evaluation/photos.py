@@ -1,4 +1,4 @@
-"""Which of a data set's photos a detections file means."""
+"""From the names of photos in a detections file to their positions in a data set."""
 
 import os
 import re
@@ -8,78 +8,139 @@ from collections import defaultdict
 from ..data.dataset import HoiDataset
 from ..errors import UserError, first_few
 
-_BENCHMARKS = ("coco_", "hico_")
+# The photos of COCO and HICO-DET have names that start like this. No two share a name, whatever their folders.
+_UNIQUE_NAME_PREFIXES = ("coco_", "hico_")
+# Matches COCO 2014's coco_val2014_000000000042.jpg and COCO 2017's 000000000042.jpg. The group is the photo's id.
 _COCO_NAME = re.compile(r"(?:coco_[a-z]+\d{4}_)?(\d{12})\.\w+")
 
-
-def _parts(path: str) -> tuple[str, ...]:
-    """What paths are compared by: neither letter case, Unicode form nor the kind of slash matters."""
-    text = unicodedata.normalize("NFC", path.strip()).casefold().replace("\\", "/")
-    return tuple(part for part in text.split("/") if part not in ("", "."))
-
-
-def _differ(first: str, second: str) -> bool:
-    return os.path.isfile(first) and os.path.isfile(second) and os.path.getsize(first) != os.path.getsize(second)
+_PathParts = tuple[str, ...]
 
 
 class PhotoIndex:
-    """Finds photos by name, and remembers in `seen` which it found."""
+    """Finds a data set's photos by name, path or id, and remembers which it has found.
+
+    A file is often written on another machine or from another folder, so a name may have more or fewer folders
+    than the data set's. Letter case, Unicode form and the kind of slash do not matter either.
+
+    Args:
+        dataset: whose photos to find.
+
+    Attributes:
+        seen: the positions in `dataset.records` of the photos found so far.
+    """
 
     def __init__(self, dataset: HoiDataset) -> None:
         self._dataset = dataset
-        self._by_id = {record["image_id"]: photo for photo, record in enumerate(dataset.records)}
-        self._by_path: dict[str, int] = {}
-        self._by_tail: dict[tuple[str, ...], list[int]] = defaultdict(list)
-        self._by_name: dict[tuple[str, ...], list[int]] = defaultdict(list)
+        self._by_id: dict[int | str, int] = {}
+        self._by_absolute_path: dict[str, int] = {}
+        self._by_path_ending: dict[_PathParts, list[int]] = defaultdict(list)
+        self._by_name: dict[_PathParts, list[int]] = defaultdict(list)
         for photo, record in enumerate(dataset.records):
-            self._by_path[path := os.path.abspath(record["file_name"])] = photo
-            parts = _parts(path)
+            self._by_id[record["image_id"]] = photo
+            path = os.path.abspath(record["file_name"])
+            self._by_absolute_path[path] = photo
+            parts = _comparable_parts(path)
             for start in range(len(parts)):
-                self._by_tail[parts[start:]].append(photo)
-            self._by_name[_parts(dataset.photo_name(record))].append(photo)
+                self._by_path_ending[parts[start:]].append(photo)
+            self._by_name[_comparable_parts(dataset.photo_name(record))].append(photo)
         self.seen: set[int] = set()
 
     def by_id(self, image_id: int | str) -> int:
+        """Find a photo by its id, for formats that have many entries for one photo.
+
+        Args:
+            image_id: as in the data set's records.
+
+        Returns:
+            The photo's position in the records.
+
+        Raises:
+            UserError: if no photo has that id.
+        """
         if image_id not in self._by_id:
-            raise self._absent(image_id)
-        self.seen.add(self._by_id[image_id])
-        return self._by_id[image_id]
+            raise self._not_found(image_id)
+        photo = self._by_id[image_id]
+        self.seen.add(photo)
+        return photo
 
     def claim(self, name: str, path: str | None = None) -> int:
-        """The photo called `name`, or lying at `path`. Each can be claimed once."""
-        photo = self._by_path.get(os.path.abspath(path)) if path else None
+        """Find a photo by its name, for formats that have one entry for each photo.
+
+        Args:
+            name: what the entry calls the photo.
+            path: where the photo lay when it was detected on, if known. It is tried before `name`.
+
+        Returns:
+            The photo's position in the records.
+
+        Raises:
+            UserError: if no photo or several fit, if the photo was claimed before, or if `path` leads to another
+                photo of the same name.
+        """
+        photo = self._by_absolute_path.get(os.path.abspath(path)) if path else None
         if photo is None:
-            photo = self._find(name)
-            # Splits of a user's set often number their photos alike. The benchmarks' names are unique.
-            own = self._dataset.records[photo]["file_name"]
-            if path and not _parts(own)[-1].startswith(_BENCHMARKS) and _differ(path, own):
-                raise UserError(f"{path} is not the same file as {own}; is this the right split?")
+            photo = self._find_by_name(name)
+            if path:
+                self._require_same_file(path, photo)
         if photo in self.seen:
             raise UserError(f"a second entry for {self._name(photo)}, here called {name!r}")
         self.seen.add(photo)
         return photo
 
-    def _find(self, name: str) -> int:
-        parts = _parts(name)
-        candidates = self._by_name.get(parts) or self._by_tail.get(parts)
-        for start in range(1, len(parts)):  # The name may have more folders than the data set's has.
-            candidates = candidates or self._by_name.get(parts[start:])
-        if not candidates and parts and parts[-1].startswith(_BENCHMARKS):  # Unique in any folder.
-            candidates = self._by_tail.get(parts[-1:])
-        if not candidates and parts and self._dataset.protocol == "vcoco":
-            number = _COCO_NAME.fullmatch(parts[-1])  # COCO 2017 renamed the photos but kept their ids.
-            candidates = [self._by_id[int(number[1])]] if number and int(number[1]) in self._by_id else None
+    def _find_by_name(self, name: str) -> int:
+        candidates = self._candidates(_comparable_parts(name))
         if not candidates:
-            raise self._absent(name)
+            raise self._not_found(name)
         if len(candidates) > 1:
-            candidates = [photo for photo in candidates if self._name(photo) == name] or candidates
+            spelled_exactly = [photo for photo in candidates if self._name(photo) == name]
+            candidates = spelled_exactly or candidates
         if len(candidates) > 1:
             options = first_few([self._name(photo) for photo in candidates])
             raise UserError(f"{name!r} could be any of {options}; give the folder in the name")
         return candidates[0]
 
+    def _candidates(self, parts: _PathParts) -> list[int]:
+        """List the photos that fit a name, by the strictest rule under which any do."""
+        if parts in self._by_name:
+            return self._by_name[parts]
+        if not parts:
+            return []
+
+        # The name may have fewer folders than the data set's has, or more.
+        if parts in self._by_path_ending:
+            return self._by_path_ending[parts]
+        for start in range(1, len(parts)):
+            if parts[start:] in self._by_name:
+                return self._by_name[parts[start:]]
+
+        # A name that is unique needs no folder, so its folders may be quite different ones.
+        base_name = parts[-1]
+        if base_name.startswith(_UNIQUE_NAME_PREFIXES) and (base_name,) in self._by_path_ending:
+            return self._by_path_ending[(base_name,)]
+
+        # V-COCO uses the names of COCO 2014. COCO 2017 renamed the photos but kept their ids.
+        coco_name = _COCO_NAME.fullmatch(base_name)
+        if self._dataset.protocol == "vcoco" and coco_name and int(coco_name[1]) in self._by_id:
+            return [self._by_id[int(coco_name[1])]]
+        return []
+
+    def _require_same_file(self, path: str, photo: int) -> None:
+        """Refuse a photo that only shares its name with the data set's, as when each split has its own 1.jpg."""
+        labelled_path = self._dataset.records[photo]["file_name"]
+        if _comparable_parts(labelled_path)[-1].startswith(_UNIQUE_NAME_PREFIXES):
+            return
+        both_exist = os.path.isfile(path) and os.path.isfile(labelled_path)
+        if both_exist and os.path.getsize(path) != os.path.getsize(labelled_path):
+            raise UserError(f"{path} is not the same file as {labelled_path}; is this the right split?")
+
     def _name(self, photo: int) -> str:
         return self._dataset.photo_name(self._dataset.records[photo])
 
-    def _absent(self, name: object) -> UserError:
+    def _not_found(self, name: object) -> UserError:
         return UserError(f"photo {name!r} is not in {self._dataset.files[0].name}; is this the right split?")
+
+
+def _comparable_parts(path: str) -> _PathParts:
+    """Split a path into its folders and its file name, in one letter case and one Unicode form."""
+    text = unicodedata.normalize("NFC", path.strip()).casefold().replace("\\", "/")
+    return tuple(part for part in text.split("/") if part not in ("", "."))

@@ -1,4 +1,4 @@
-"""Detections or labels of a whole data set as one table of arrays."""
+"""The detections or the ground truth of a whole data set, as one table of arrays."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields
@@ -12,73 +12,158 @@ from ..structures import Vocabulary
 from ..structures.named_interactions import name_interactions
 
 NO_BOX = (np.nan,) * 4
+"""The object box of a row that has no object."""
+
+Label = tuple[int, int, int]
+"""What a row says: the indices of its action, its role and its object class."""
+
+TripletRow = tuple[int, Label, float, Sequence[float], Sequence[float]]
+"""One row of `Triplets`: its photo, label, score, person box and object box."""
+
+# The three indices of a label get this many bits each, so that together they fit in an int64.
+_BITS_PER_INDEX = 21
 
 
 @dataclass(frozen=True)
 class Triplets:
-    """One row for each ⟨person, action, object⟩. Index it like an array."""
+    """A table with one row for each of N ⟨person, action, object⟩ triplets, over all photos.
+
+    Index it like an array, with a slice, a mask or positions: `triplets[triplets.scores > 0.5]`.
+
+    Attributes:
+        photos: (N,) positions in the data set's records.
+        actions: (N,) indices into `vocabulary.actions`.
+        roles: (N,) indices into `vocabulary.roles`; -1 for the person's own action, an "agent" row.
+        objects: (N,) indices into `vocabulary.objects`; -1 where there is no object, or it has no class.
+        scores: (N,) confidences. In ground truth they are 1, unless the photo is model-labelled.
+        person_boxes: (N, 4) continuous XYXY, in the photo's pixels.
+        object_boxes: (N, 4) likewise; NaN where there is no object.
+    """
 
     photos: np.ndarray
-    """Positions in the data set's records."""
     actions: np.ndarray
     roles: np.ndarray
-    """-1 for the person's own action."""
     objects: np.ndarray
-    """The object's class; -1 where it has none or there is no object."""
     scores: np.ndarray
     person_boxes: np.ndarray
-    """(N, 4), continuous XYXY."""
     object_boxes: np.ndarray
-    """NaN where there is no object."""
 
     def __len__(self) -> int:
         return len(self.scores)
 
     def __getitem__(self, rows: np.ndarray | slice) -> "Triplets":
-        return Triplets(*(getattr(self, column.name)[rows] for column in fields(self)))
+        columns = [getattr(self, column.name)[rows] for column in fields(self)]
+        return Triplets(*columns)
 
     @property
     def has_object(self) -> np.ndarray:
+        """(N,) whether each row has an object box."""
         return ~np.isnan(self.object_boxes[:, 0])
 
     @property
     def label_keys(self) -> np.ndarray:
-        """One number for each (action, role, object class), sorting as they do."""
-        return self.actions.astype(np.int64) << 42 | (self.roles.astype(np.int64) + 1) << 21 | (self.objects + 1)
+        """(N,) each row's label as one number, which sorts by action, then role, then object class."""
+        actions = self.actions.astype(np.int64)
+        # Adding 1 turns the -1 of "none" into 0, so that no sign bits spill into the other parts.
+        roles = self.roles.astype(np.int64) + 1
+        objects = self.objects + 1
+        return actions << (2 * _BITS_PER_INDEX) | roles << _BITS_PER_INDEX | objects
 
     @classmethod
     def from_columns(cls, photos: Any, labels: Any, scores: Any, person_boxes: Any, object_boxes: Any) -> "Triplets":
-        """`labels` has the action, role and object class of each row. `photos` may be one position for all."""
+        """Build a table from arrays or lists, giving each column its type and shape.
+
+        Args:
+            photos: (N,) positions in the data set's records, or one position for all rows.
+            labels: (N, 3) the action, role and object class of each row.
+            scores: (N,) confidences.
+            person_boxes: (N, 4) continuous XYXY.
+            object_boxes: (N, 4) likewise, with `NO_BOX` where there is no object.
+
+        Returns:
+            The table. It shares the memory of arrays that have the right type already.
+
+        Raises:
+            ValueError: if a column has another size, or holds something that is not a number.
+        """
         scores = np.asarray(scores, np.float64)
         count = len(scores)
-        actions, roles, objects = np.asarray(labels, np.int32).reshape(count, 3).T
-        people, targets = (np.asarray(boxes, np.float64).reshape(count, 4) for boxes in (person_boxes, object_boxes))
-        return cls(np.full(count, photos, np.int64), actions, roles, objects, scores.reshape(count), people, targets)
+        labels = np.asarray(labels, np.int32).reshape(count, 3)
+        return cls(
+            photos=np.full(count, photos, np.int64),
+            actions=labels[:, 0],
+            roles=labels[:, 1],
+            objects=labels[:, 2],
+            scores=scores.reshape(count),
+            person_boxes=np.asarray(person_boxes, np.float64).reshape(count, 4),
+            object_boxes=np.asarray(object_boxes, np.float64).reshape(count, 4),
+        )
 
     @classmethod
-    def from_rows(cls, rows: Sequence[tuple[Any, ...]]) -> "Triplets":
-        """Each row has one value for each argument of `from_columns`."""
-        return cls.from_columns(*(list(zip(*rows, strict=True)) or [()] * 5))
+    def from_rows(cls, rows: Sequence[TripletRow]) -> "Triplets":
+        """Build a table from tuples.
+
+        Args:
+            rows: each has one value for each argument of `from_columns`. There may be none.
+
+        Returns:
+            The table, in the order of `rows`.
+        """
+        if not rows:
+            return cls.from_columns(photos=[], labels=[], scores=[], person_boxes=[], object_boxes=[])
+        return cls.from_columns(*zip(*rows, strict=True))
 
     @classmethod
     def from_records(cls, records: Sequence[Record]) -> "Triplets":
-        rows = []
+        """Build the table of a data set's ground truth.
+
+        Args:
+            records: the labelled photos. `photos` will hold positions in this sequence.
+
+        Returns:
+            One row for each interaction, in file order.
+        """
+        rows: list[TripletRow] = []
+        object_box: Sequence[float]
         for photo, record in enumerate(records):
-            boxes = record["annotations"]
-            for row in record["interactions"]:
-                target = boxes[row["object"]] if row["object"] >= 0 else None
-                label = row["action"], row["role"], target["category_id"] if target else -1
-                pair = boxes[row["person"]]["bbox"], target["bbox"] if target else NO_BOX
-                rows.append((photo, label, row.get("score", 1), *pair))
+            annotations = record["annotations"]
+            for interaction in record["interactions"]:
+                if interaction["object"] >= 0:
+                    annotation = annotations[interaction["object"]]
+                    object_class = annotation["category_id"]
+                    object_box = annotation["bbox"]
+                else:
+                    object_class = -1
+                    object_box = NO_BOX
+                label = (interaction["action"], interaction["role"], object_class)
+                person_box = annotations[interaction["person"]]["bbox"]
+                rows.append((photo, label, interaction.get("score", 1), person_box, object_box))
         return cls.from_rows(rows)
 
     @classmethod
-    def concatenate(cls, parts: Iterable["Triplets"]) -> "Triplets":
-        parts = [cls.from_rows([]), *parts]
-        return cls(*(np.concatenate([getattr(part, column.name) for part in parts]) for column in fields(cls)))
+    def concatenate(cls, tables: Iterable["Triplets"]) -> "Triplets":
+        """Join tables into a new one.
+
+        Args:
+            tables: any number of them, also none.
+
+        Returns:
+            A copy of all their rows, in order.
+        """
+        # numpy refuses to join no arrays at all, so an empty table goes first.
+        tables = [cls.from_rows([]), *tables]
+        columns = [np.concatenate([getattr(table, column.name) for table in tables]) for column in fields(cls)]
+        return cls(*columns)
 
     def with_names(self, vocabulary: Vocabulary) -> list[dict[str, Any]]:
-        """The rows as a detections file has them."""
+        """Spell the rows out as a detections file has them.
+
+        Args:
+            vocabulary: what the indices refer to.
+
+        Returns:
+            A dict for each row; see `name_interactions`.
+        """
         return name_interactions(
             vocabulary,
             actions=self.actions,
@@ -89,35 +174,17 @@ class Triplets:
             object_boxes=self.object_boxes,
         )
 
-    def to_labels(self, vocabulary: Vocabulary) -> list[dict[str, Any]]:
-        """The positive labels, to draw: only a model's labels show a score."""
-        records = self[self.scores >= MIN_LABEL_SCORE].with_names(vocabulary)
-        return [{**record, "score": None} if record["score"] == 1 else record for record in records]
+    def positives_with_names(self, vocabulary: Vocabulary) -> list[dict[str, Any]]:
+        """Spell out the rows of ground truth that count as positives, for drawing.
 
+        Args:
+            vocabulary: what the indices refer to.
 
-@dataclass(frozen=True)
-class People:
-    """Every person box of a data set, in file order."""
-
-    photos: np.ndarray
-    boxes: np.ndarray
-    labelled: np.ndarray
-    of_labels: np.ndarray
-    """The person of each row of `Triplets.from_records`."""
-
-    @classmethod
-    def from_records(cls, records: Sequence[Record], vocabulary: Vocabulary) -> "People":
-        photos, labelled = [], []
-        boxes: list[list[float]] = []
-        of_labels: list[int] = []
-        for photo, record in enumerate(records):
-            positions = {}
-            for index, box in enumerate(record["annotations"]):
-                if box["category_id"] == vocabulary.person:
-                    positions[index] = len(boxes)
-                    photos.append(photo)
-                    boxes.append(box["bbox"])
-                    labelled.append(box.get("actions_labelled", not box.get("iscrowd")))
-            of_labels.extend(positions[row["person"]] for row in record["interactions"])
-        corners = np.array(boxes, np.float64).reshape(-1, 4)
-        return cls(np.array(photos, np.int64), corners, np.array(labelled, bool), np.array(of_labels, np.int64))
+        Returns:
+            Dicts as from `with_names`. A score of 1 becomes None, so only model-labelled rows show a score.
+        """
+        rows = self[self.scores >= MIN_LABEL_SCORE].with_names(vocabulary)
+        for row in rows:
+            if row["score"] == 1:
+                row["score"] = None
+        return rows

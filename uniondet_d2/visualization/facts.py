@@ -1,4 +1,8 @@
-"""What rows of a detections file say to a reader: each fact once, and in words."""
+"""Choosing and wording what a picture or a printout shows of one photo's interactions.
+
+The rows of a detections file repeat each other: "hit" as the person's own action adds nothing to "hit ball". A fact
+is what is left of them, one statement about one person, in the words that a reader sees.
+"""
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
@@ -8,94 +12,134 @@ from typing import Any
 from ..structures import AGENT
 
 Box = tuple[float, ...]
+"""Continuous x1, y1, x2, y2 in the photo's pixels. It is a tuple so that it can identify a person or an object."""
+
 Row = Mapping[str, Any]
+"""One interaction as a detections file has it.
+
+It needs "action" and "person_box", and may have "role", "object", "object_box" and "score".
+"""
 
 MAX_FACTS = 30
-MAX_FACTS_PER_PERSON = 6
+"""The most that are shown for one photo."""
 
-_NOTABLE_SHARE = 0.5
+MAX_FACTS_PER_PERSON = 6
+"""The most that are shown for one person, so that the others get their turn."""
+
+# If a photo has too many facts, the rows that score less than this share of the best one are dropped.
+_MIN_SHARE_OF_BEST_SCORE = 0.5
+# How V-COCO's roles read after their action. Any other role is shown by its name, in brackets.
 _ROLE_WORDS = {"obj": "", "instr": "with"}
-# V-COCO's actions with two roles: even alone, a knife is what one cuts with, not what is cut.
+# V-COCO's actions with two roles always show the role, or "cut with knife" would read "cut knife".
 _ACTIONS_WITH_TOOLS = frozenset({"cut", "eat", "hit"})
 
 
 @dataclass(frozen=True)
 class Fact:
-    """One action of one person, on one object or on none."""
+    """One action of one person, on one object or on none.
+
+    Attributes:
+        person_box: facts with equal boxes are about the same person.
+        object_box: None where there is no object.
+        action: in words, such as "talk on phone", or "hit with" for the instrument of an action with two roles.
+        object: in words; empty where there is no object.
+        score: None for ground truth.
+    """
 
     person_box: Box
     object_box: Box | None
     action: str
-    """In words: "talk on phone", or "hit with" for the instrument of an action that has two roles."""
     object: str
-    """In words; empty where there is no object."""
     score: float | None
 
     @property
+    def words(self) -> list[str]:
+        """The action and, if there is one, the object."""
+        return [word for word in (self.action, self.object) if word]
+
+    @property
     def score_text(self) -> str:
+        """The score with two decimals; empty if there is none."""
         return "" if self.score is None else f"{self.score:.2f}"
 
 
-def _distinct_facts(rows: Iterable[Row]) -> list[Fact]:
-    """The facts, best first.
-
-    Rows without an object only say that the person acts, so they count once for each action, and not
-    at all beside a row that gives the action's object.
-    """
-    by_deed: dict[tuple[Box, str], dict[Box | None, Row]] = {}
-    for row in sorted(rows, key=lambda row: -_score(row)):
-        targets = by_deed.setdefault((tuple(row["person_box"]), row["action"]), {})
-        box = row.get("object_box")
-        targets.setdefault(None if box is None else tuple(box), row)
-    facts = []
-    for (person_box, action), targets in by_deed.items():
-        if len(targets) > 1:
-            targets.pop(None, None)
-        tell_role = action in _ACTIONS_WITH_TOOLS or len({row.get("role") for row in targets.values()}) > 1
-        for object_box, row in targets.items():
-            role = row.get("role") if object_box and tell_role else None
-            name = _words(row.get("object") or "object") if object_box else ""
-            facts.append(Fact(person_box, object_box, _action_words(action, role), name, row.get("score")))
-    return sorted(facts, key=lambda fact: -(fact.score or 0))
-
-
 def best_facts(rows: Iterable[Row]) -> tuple[list[Fact], int]:
-    """As many of the best facts as a reader can take in, and how many there are in all.
+    """Pick as many of the best facts as a reader can take in.
 
-    Too many facts mostly mean a threshold near 0, so then it is raised. That happens on the rows, or a
-    far-fetched object would displace a sure action and then be left out itself.
+    Args:
+        rows: the interactions of one photo, in any order.
+
+    Returns:
+        At most `MAX_FACTS` facts, best first, and how many facts the rows hold in all.
     """
     rows = list(rows)
     facts = _distinct_facts(rows)
-    total = len(facts)
-    if total > MAX_FACTS:
-        floor = _NOTABLE_SHARE * max(map(_score, rows))
-        facts = _distinct_facts(row for row in rows if _score(row) >= floor)
-    shown: Counter[Box] = Counter()
-    best = []
+    num_facts = len(facts)
+    if num_facts > MAX_FACTS:
+        # So many facts mostly come from a threshold near 0, so raise it. That must be done on the rows: among the
+        # facts, a weak "sit on kite" has replaced a strong "sit" already, and dropping it would lose both.
+        min_score = _MIN_SHARE_OF_BEST_SCORE * max(_score(row) for row in rows)
+        facts = _distinct_facts(row for row in rows if _score(row) >= min_score)
+
+    facts_per_person: Counter[Box] = Counter()
+    kept_facts = []
     for fact in facts:
-        shown[fact.person_box] += 1
-        if shown[fact.person_box] <= MAX_FACTS_PER_PERSON:
-            best.append(fact)
-    return best[:MAX_FACTS], total
+        facts_per_person[fact.person_box] += 1
+        if facts_per_person[fact.person_box] <= MAX_FACTS_PER_PERSON:
+            kept_facts.append(fact)
+    return kept_facts[:MAX_FACTS], num_facts
 
 
-def by_person(facts: Iterable[Fact]) -> dict[Box, list[Fact]]:
-    """Each person's facts, with the people from left to right."""
-    people: dict[Box, list[Fact]] = {}
+def group_by_person(facts: Iterable[Fact]) -> dict[Box, list[Fact]]:
+    """Group facts by whom they are about.
+
+    Args:
+        facts: of one photo.
+
+    Returns:
+        Each person's box with their facts in the given order. The people go from left to right.
+    """
+    facts_by_person: dict[Box, list[Fact]] = {}
     for fact in facts:
-        people.setdefault(fact.person_box, []).append(fact)
-    return dict(sorted(people.items()))
+        facts_by_person.setdefault(fact.person_box, []).append(fact)
+    return dict(sorted(facts_by_person.items()))
+
+
+def _distinct_facts(rows: Iterable[Row]) -> list[Fact]:
+    """Make one fact, from the best row, for each person, action and object box. The best fact comes first."""
+    best_rows: dict[tuple[Box, str], dict[Box | None, Row]] = {}
+    for row in sorted(rows, key=lambda row: -_score(row)):
+        row_by_object = best_rows.setdefault((tuple(row["person_box"]), row["action"]), {})
+        object_box = None if row.get("object_box") is None else tuple(row["object_box"])
+        row_by_object.setdefault(object_box, row)
+
+    facts = []
+    for (person_box, action), row_by_object in best_rows.items():
+        # A row without an object says only that the person acts, which any row with an object says too.
+        if len(row_by_object) > 1:
+            row_by_object.pop(None, None)
+        roles = {row.get("role") for row in row_by_object.values()}
+        shows_role = action in _ACTIONS_WITH_TOOLS or len(roles) > 1
+        for object_box, row in row_by_object.items():
+            role = row.get("role") if object_box and shows_role else None
+            object_words = _in_words(row.get("object") or "object") if object_box else ""
+            facts.append(Fact(person_box, object_box, _action_words(action, role), object_words, row.get("score")))
+    return sorted(facts, key=lambda fact: -(fact.score or 0))
 
 
 def _score(row: Row) -> float:
+    """Give a row's score. Ground truth has none, and counts as certain."""
     return 1.0 if row.get("score") is None else row["score"]
 
 
-def _words(name: str) -> str:
-    return " ".join(name.replace("_", " ").split())
-
-
 def _action_words(action: str, role: str | None) -> str:
-    role_word = "" if role in (None, AGENT) else _ROLE_WORDS.get(str(role), f"({role})")
-    return _words(f"{action} {role_word}")
+    """Word an action with its role: "cut with" for V-COCO's instrument, "give (recipient)" for a user's own role."""
+    if role is None or role == AGENT:
+        return _in_words(action)
+    role_word = _ROLE_WORDS.get(role, f"({role})")
+    return _in_words(f"{action} {role_word}")
+
+
+def _in_words(name: str) -> str:
+    """Replace underscores and any run of white space with one space."""
+    return " ".join(name.replace("_", " ").split())

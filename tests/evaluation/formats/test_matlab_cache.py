@@ -14,7 +14,7 @@ def dataset(tmp_path):
     return save_fredzzhang_hico(tmp_path / "instances_test2015.json", pairs)
 
 
-def test_the_export_has_the_official_layout_and_scores_the_same(tmp_path, dataset, evaluate):
+def test_the_export_has_the_official_files_and_scores_the_same(tmp_path, dataset, evaluate):
     rides = [
         row("ride", 0.5, [0, 0, 2, 2], [4, 4, 6, 6], "bicycle"),
         row("ride", 0.7, [0, 0, 9, 8], [4, 4, 6, 6], "bicycle"),

@@ -28,44 +28,59 @@ def test_there_is_no_fallback_to_the_second_best_pair(score):
 
 
 def test_known_object_needs_the_image_labels(tmp_path, score):
-    pairs, rows = [[(RIDE_BICYCLE, TRUE_BOX, TRUE_BOX)], [], []], [[ride(0.5)], [ride(0.9)], [ride(0.8)]]
+    pairs = [[(RIDE_BICYCLE, TRUE_BOX, TRUE_BOX)], [], []]
+    rows = [[ride(0.5)], [ride(0.9)], [ride(0.8)]]
     results = score(pairs, rows)
     assert results["summary"] == pytest.approx({"mAP_full": 100 / 3, "mAP_nonrare": 100 / 3})
     assert "anno.mat, which is missing" in results["notes"][-1]
     labels = np.full((600, 3), np.nan)  # The photos are listed in reverse. Only 1 means present.
-    labels[RIDE_BICYCLE - 1], labels[HOLD_BICYCLE - 1, 1] = [0, -1, 1], 1
+    labels[RIDE_BICYCLE - 1] = [0, -1, 1]
+    labels[HOLD_BICYCLE - 1, 1] = 1
     savemat(
         tmp_path / "anno.mat", {"anno_test": labels, "list_test": np.array([hico_name(n) for n in (2, 1, 0)], object)}
     )
     assert score(pairs, rows)["summary"]["mAP_full_known_object"] == 50
 
 
-def plain_ap(pairs, rows, class_id, action, qpic):
-    """The official loop, or QPIC's, on 1-based inclusive boxes."""
+def plain_iou(box, true_box, qpic):
+    """The IoU of a continuous detection and a 1-based inclusive true box. QPIC does not convert the detection."""
+    if not qpic:
+        box = [box[0] + 1, box[1] + 1, box[2], box[3]]
+    width = min(box[2], true_box[2]) - max(box[0], true_box[0]) + 1
+    height = min(box[3], true_box[3]) - max(box[1], true_box[1]) + 1
+    if min(width, height) <= (1 if qpic else 0):
+        return 0
+    areas = sum((x2 - x1 + 1) * (y2 - y1 + 1) for x1, y1, x2, y2 in (box, true_box))
+    return width * height / (areas - width * height)
 
-    def overlap(found, true):
-        a = found if qpic else [found[0] + 1, found[1] + 1, *found[2:]]
-        w, h = (min(a[k + 2], true[k + 2]) - max(a[k], true[k]) + 1 for k in (0, 1))
-        areas = sum((box[2] - box[0] + 1) * (box[3] - box[1] + 1) for box in (a, true))
-        return w * h / (areas - w * h) if min(w, h) > qpic else 0
 
-    if qpic:
-        rows = [
-            sorted(found, key=lambda r: -r["score"])[:100] if true else []
-            for found, true in zip(rows, pairs, strict=True)
-        ]
-    ranked = sorted(
-        ((n, r) for n, found in enumerate(rows) for r in found if r["action"] == action), key=lambda x: -x[1]["score"]
-    )
-    positives, claimed, points = sum(pair[0] == class_id for true in pairs for pair in true), set(), []
-    for rank, (n, r) in enumerate(ranked, 1):
-        overlaps = [
-            min(overlap(r["person_box"], p), overlap(r["object_box"], o)) * (c == class_id) for c, p, o in pairs[n]
-        ]
+def plain_ap(pairs_by_photo, rows_by_photo, class_id, action, qpic):
+    """The official loop, or QPIC's, for one class."""
+    detections = []
+    for photo, rows in enumerate(rows_by_photo):
+        if qpic:
+            rows = sorted(rows, key=lambda row: -row["score"])[:100] if pairs_by_photo[photo] else []
+        detections += [(photo, row) for row in rows if row["action"] == action]
+    detections.sort(key=lambda detection: -detection[1]["score"])
+
+    true_pairs = [[boxes for pair_class, *boxes in pairs if pair_class == class_id] for pairs in pairs_by_photo]
+    num_positives = sum(len(pairs) for pairs in true_pairs)
+    claimed = set()
+    points = []
+    for rank, (photo, detection) in enumerate(detections, start=1):
+        overlaps = []
+        for person_box, object_box in true_pairs[photo]:
+            person_iou = plain_iou(detection["person_box"], person_box, qpic)
+            object_iou = plain_iou(detection["object_box"], object_box, qpic)
+            overlaps.append(min(person_iou, object_iou))
         if max(overlaps, default=0) >= 0.5:
-            claimed.add((n, overlaps.index(max(overlaps))))
-        points.append((len(claimed) / positives, len(claimed) / rank))
-    return 100 * np.mean([max((p for r, p in points if r >= 0.1 * k), default=0) for k in range(11)])
+            claimed.add((photo, overlaps.index(max(overlaps))))
+        points.append((len(claimed) / num_positives, len(claimed) / rank))
+
+    precisions = []
+    for step in range(11):
+        precisions.append(max((precision for recall, precision in points if recall >= 0.1 * step), default=0))
+    return 100 * np.mean(precisions)
 
 
 @pytest.mark.parametrize("protocol", ["hico", "hico-qpic"])
@@ -85,11 +100,9 @@ def test_small_boxes_and_tied_scores_against_a_plain_loop(score, protocol, seed)
     ]
     results = score(pairs, rows, "--protocol", protocol)["default"]
     for action, class_id in classes.items():
-        assert (
-            0
-            < results[f"{action} bicycle"]
-            == pytest.approx(plain_ap(pairs, rows, class_id, action, protocol != "hico"))
-        )
+        expected = plain_ap(pairs, rows, class_id, action, qpic=protocol == "hico-qpic")
+        assert expected > 0
+        assert results[f"{action} bicycle"] == pytest.approx(expected)
 
 
 def test_the_official_programs_results(answer_key, evaluate):

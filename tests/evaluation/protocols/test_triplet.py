@@ -10,7 +10,7 @@ def score(tmp_path, evaluate):
     )
 
 
-def test_a_wrong_object_box_or_class_is_no_hit(score):
+def test_a_wrong_object_box_or_class_is_no_match(score):
     rows = tennis_detections()
     rows["a.jpg"].append(row("swing", 0.95, PLAYER, WALKER, "tennis racket"))
     assert score(tennis(), rows)["triplet"] == {"swing Tennis Racket": 50, "walk": 100}
@@ -28,8 +28,9 @@ def test_a_wrong_object_box_or_class_is_no_hit(score):
         ({}, [{"person": 21, "action": "swing", "role": "agent", "score": 0.2}], 50),
     ],
 )
-def test_a_detection_that_the_labels_cannot_judge_does_not_count(score, flags, labels, expected):
-    content, rows = tennis(), tennis_detections()
+def test_a_detection_that_the_labels_do_not_cover_does_not_count(score, flags, labels, expected):
+    content = tennis()
+    rows = tennis_detections()
     content["annotations"][2].update(flags)
     content["interactions"][1:] = labels
     rows["b.jpg"] = [row("swing", 0.99, WALKER, RACKET, "tennis racket")]

@@ -2,7 +2,10 @@ import pytest
 
 from tests.data.samples import row, save_lines, save_vcoco, vcoco_name
 
-STRANGER, HOLDER, EMPTY_HANDED, CUP = [0, 0, 10, 10], [20, 0, 40, 40], [60, 0, 100, 80], [40, 40, 50, 50]
+UNLABELLED = [0, 0, 10, 10]
+HOLDER = [20, 0, 40, 40]
+EMPTY_HANDED = [60, 0, 100, 80]
+CUP = [40, 40, 50, 50]
 
 
 @pytest.fixture
@@ -21,7 +24,8 @@ def score(tmp_path, evaluate):
         ([(HOLDER, CUP), (EMPTY_HANDED, CUP)], (50, 100)),
         ([(HOLDER, None), (HOLDER, CUP)], (25, 25)),  # A miss does not claim the person.
         ([(HOLDER, CUP), (HOLDER, CUP), (EMPTY_HANDED, None)], (250 / 3, 250 / 3)),
-        ([(STRANGER, CUP), ([0, 70, 5, 75], CUP), (HOLDER, CUP)], (50, 50)),  # Nobody's box goes to the first person.
+        # A box that touches nobody goes to the first person, who is unlabelled here.
+        ([(UNLABELLED, CUP), ([0, 70, 5, 75], CUP), (HOLDER, CUP)], (50, 50)),
         ([([20, 0, 40, 20], CUP)], (50, 50)),  # An IoU of exactly 0.5.
         ([([20, 0, 40, 19], CUP)], (0, 0)),
     ],
@@ -41,6 +45,7 @@ def test_classes_without_positives_are_left_out_and_named(score):
 def test_the_official_programs_results(answer_key, evaluate):
     detections, expected = answer_key("vcoco_val")
     results = evaluate(detections, "vcoco_val")
+    assert {"agent", "role_scenario1", "role_scenario2"} <= expected.keys()
     for table, values in expected.items():
         assert results[table] == pytest.approx(values, abs=1e-3)
     assert "is this the right split?" in evaluate(detections, "vcoco_train")

@@ -1,4 +1,4 @@
-"""The report's frame: its style and its script. The page loads nothing and runs no other script."""
+"""The frame around the report's sections: its style sheet, its script and its security policy."""
 
 import base64
 import hashlib
@@ -34,6 +34,8 @@ figure { margin: 0 } .chart { flex: 1 1 17rem; max-width: 26rem }
 .pictures figure { margin-bottom: 1.2rem } .pictures div { display: flex; gap: .4rem } img { max-width: 100% }
 """
 
+# In each table of classes, clicking or focusing a row copies its curve into the large chart beside the table.
+# Clicking a heading sorts by that column, and clicking it again reverses the order.
 _SCRIPT = """
 for (const section of document.querySelectorAll("section")) {
   const body = section.querySelector("tbody");
@@ -59,9 +61,18 @@ for (const section of document.querySelectorAll("section")) {
 """
 
 
-def page(title: str, body: str) -> str:
-    """`title` is text and `body` is HTML."""
-    digest = base64.b64encode(hashlib.sha256(_SCRIPT.encode()).digest()).decode()
+def render_page(title: str, body: str) -> str:
+    """Wrap the sections in a whole HTML document.
+
+    Args:
+        title: plain text, which is escaped here.
+        body: HTML, in which the caller has escaped what needs it.
+
+    Returns:
+        The document. Its policy lets the browser load nothing, and run no script but the one in this file.
+    """
+    script_hash = hashlib.sha256(_SCRIPT.encode()).digest()
+    digest = base64.b64encode(script_hash).decode()
     policy = f"default-src 'none'; img-src data:; style-src 'unsafe-inline'; script-src 'sha256-{digest}'"
     return f"""<!doctype html>
 <html lang="en">
