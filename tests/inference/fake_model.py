@@ -40,17 +40,23 @@ class FakeModel:
         return [shade for batch in self.batches for shade in batch]
 
     def _predict(self, photo):
-        height, width = photo["height"], photo["width"]
+        height = photo["height"]
+        width = photo["width"]
         assert photo["image"].shape == (3, height, width) and photo["image"].dtype == torch.uint8
         boxes = Boxes(torch.tensor([[0, 0, width / 2, height], [width / 2, 0, width, height]]))
         instances = Instances((height, width), pred_boxes=boxes, pred_classes=torch.tensor([0, 1]))
         scores = torch.full((2,), int(photo["image"][0, 0, 0]) / 255)
-        found = Interactions(instances, self.vocabulary, *torch.tensor([[0, 0], [1, -1], [0, 0], [0, -1]]), scores)
+        # The first row is the pair, and the second is the person's own action.
+        people = torch.tensor([0, 0])
+        objects = torch.tensor([1, -1])
+        actions = torch.tensor([0, 0])
+        roles = torch.tensor([0, -1])
+        found = Interactions(instances, self.vocabulary, people, objects, actions, roles, scores)
         return {"instances": instances, "interactions": found[scores >= self.threshold]}
 
 
 class WatchedModel(FakeModel):
-    """For another process: notes what it sees in the folder $SEEN, and stalls after $STALL_AFTER photos."""
+    """For another process: writes its photos' shades to the folder $SEEN, and stalls after $STALL_AFTER photos."""
 
     def __call__(self, inputs):
         if len(self.seen) >= int(os.environ.get("STALL_AFTER", 10**9)):
@@ -78,6 +84,7 @@ def save_video(path, shades, fps=10):
     return path
 
 
+# A process that multiprocessing spawns imports this file as __mp_main__, and needs the fake model too.
 if __name__ in ("__main__", "__mp_main__"):
     predictor.load_model = WatchedModel().load
 if __name__ == "__main__":

@@ -101,7 +101,8 @@ def test_broken_files_are_named_and_skipped(capfd):
     assert detect("in") == 1
     assert shades() == [0, 2]
     errors = capfd.readouterr().err
-    assert all(f"error: in/{name} is not a readable" in errors for name in ("01.png", "empty.mp4", "gone.jpg"))
+    for name in ("01.png", "empty.mp4", "gone.jpg"):
+        assert f"error: in/{name} is not a readable" in errors
     assert "3 of 5 inputs are broken" in errors
 
 
@@ -173,6 +174,13 @@ def test_a_video_gives_a_line_a_frame_and_prints_only_changes(capsys):
     assert "5 frames in" in printed.err
 
 
+def test_ctrl_c_in_a_video_file_leaves_the_run_unfinished(model, monkeypatch):
+    save_video(Path("clip.avi"), [0, 100, 200])
+    monkeypatch.setattr(model, "_predict", Mock(side_effect=KeyboardInterrupt))
+    assert detect("clip.avi", "--no-pictures") == 130
+    assert not Path("out/interactions.jsonl").exists()
+
+
 def test_a_cut_video_keeps_its_frames_and_is_reported(capsys):
     clip = save_video(Path("clip.avi"), range(200))
     clip.write_bytes(clip.read_bytes()[: clip.stat().st_size // 2])
@@ -186,7 +194,8 @@ class SlowlyReadCamera:
     clock = 100.0
 
     def __init__(self, ending=KeyboardInterrupt):
-        self._shades, self._ending = [10, 20, 30], ending
+        self._shades = [10, 20, 30]
+        self._ending = ending
 
     def read(self):
         if not self._shades:
@@ -252,6 +261,7 @@ def test_a_killed_run_resumes_without_repeating_work(model, capsys):
     assert detect("in") == 0
     assert model.seen[0] == 77 and len(model.seen) == 1 + 10
     assert detect("in", "--output", "unbroken") == 0
+    assert len(lines()) == 4 + 20
     assert contents("out") == contents("unbroken")
 
 

@@ -24,7 +24,7 @@ def test_resumes_and_publishes_in_the_order_asked(result):
     assert not result.exists()
     with Journal(result, SETTINGS) as journal:
         assert journal.resumed and "clip" in journal and "new" not in journal
-        assert [stretch.count for stretch in journal.stretches("clip")] == [2]
+        assert [span.count for span in journal.spans("clip")] == [2]
         for key, value in [("new", b"4"), ("clip", b"3")]:
             with pickle.loads(pickle.dumps(journal.writer())) as writer:
                 writer.append(key, value)
@@ -40,8 +40,9 @@ def test_a_cut_at_any_byte_keeps_exactly_the_whole_lines(result):
     whole = file.read_bytes()
     for length in range(len(whole), 0, -1):
         file.write_bytes(whole[:length])
+        whole_lines = whole[:length].count(b"\n")
         with Journal(result, SETTINGS) as journal:
-            assert list(journal.values("abc")) == [value for _, value in entries[: whole[:length].count(b"\n")]]
+            assert list(journal.values(["a", "b", "c"])) == [value for _, value in entries[:whole_lines]]
 
 
 def test_other_runs_are_not_replaced_unasked(result):
@@ -49,7 +50,7 @@ def test_other_runs_are_not_replaced_unasked(result):
     with pytest.raises(UserError, match="unfinished run that differs in: model;"):
         leave_unfinished(result, settings=SETTINGS | {"model": "b"})
     with Journal(result, SETTINGS) as journal:
-        journal.publish("a")
+        journal.publish(["a"])
     with pytest.raises(UserError, match="another run's results"):
         leave_unfinished(result)
     assert result.read_bytes() == b"1\n"
@@ -62,7 +63,7 @@ def test_overwriting_keeps_the_old_result_until_the_new_is_whole(result):
     leave_unfinished(result, ("b", b"2"), overwrite=True)
     assert result.read_bytes() == b"old\n"
     with Journal(result, SETTINGS) as journal:
-        journal.publish("ab")
+        journal.publish(["a", "b"])
     assert result.read_bytes() == b"2\n"
 
 

@@ -1,4 +1,11 @@
-"""`detect`: from photos, videos or a camera to a folder of results, on one process or several."""
+"""`detect`: from photos, videos or a camera to a folder of results, in one process or several.
+
+A run has three steps:
+
+1. The main process checks the outputs, opens the journal and divides what is left to do (`_DetectionJob.plan`).
+2. Each process runs the model on its share and appends the results to the journal (`_process_share`).
+3. The main process merges the journal into interactions.jsonl (`_DetectionJob.finish`).
+"""
 
 import hashlib
 import os
@@ -6,6 +13,7 @@ import sys
 from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import torch
@@ -14,25 +22,13 @@ from detectron2.utils import comm
 
 from ..errors import UserError, first_few
 from ..modeling.checkpoints import local_weights
-from ..outputs import StrPath, check_outputs, unused_paths
-from .annotator import Annotator, Tally, done_key
-from .journal import Journal, JournalWriter, Stretch
+from ..outputs import StrPath, check_outputs
+from .annotator import Annotator, WorkSummary
+from .journal import Journal, JournalSpan, JournalWriter
+from .output_folder import DETECTIONS_FILE, choose_output_folder, mark_output_folder, remove_partial_files
 from .predictor import Predictor
-from .sources import Source, camera_index, camera_source, file_version, find_sources, set_apart
-from .workers import share_out
-
-DETECTIONS_FILE = "interactions.jsonl"
-DEFAULT_OUTPUT = Path("output", "detect")
-
-
-@dataclass(frozen=True)
-class _Share:
-    """What the main process hands to each."""
-
-    sources: list[Source]
-    earlier: dict[str, list[Stretch]]
-    writer: JournalWriter
-    pictures: Path | None
+from .sources import Source, camera_index, camera_source, file_version, find_sources
+from .workers import distribute_work
 
 
 def detect(
@@ -44,113 +40,173 @@ def detect(
     overwrite: bool = False,
     quiet: bool = False,
 ) -> list[str]:
-    """Write `output`/interactions.jsonl and the pictures, resuming a killed run; see docs/detect.md.
+    """Find the interactions in many files, and write interactions.jsonl and the pictures; see docs/detect.md.
 
-    In a process group, every process calls this. The main one gets the names of the broken inputs.
+    The same call resumes a run that was killed. In a process group, every process must make this call.
+
+    Args:
+        cfg: the model's config, with its weights and score threshold.
+        inputs: photos, videos and folders of them, or a single camera index such as "0".
+        output: the folder to write to. The default is the first of output/detect, output/detect-2, ... that has
+            no finished results.
+        pictures: whether to write annotated photos and videos.
+        overwrite: whether another run's results may be replaced. An input never is.
+        quiet: whether to leave out the printed triplets.
+
+    Returns:
+        The sorted names of the inputs that could not be read, wholly or in part. All others are finished
+        nonetheless. Processes other than the main one get an empty list.
+
+    Raises:
+        UserError: if there is nothing to read, the model cannot be loaded, or an output would replace something
+            that must be kept.
     """
+    job = _DetectionJob(cfg, inputs, output, pictures=pictures, overwrite=overwrite)
+    # Only the main process plans, so only it puts the journal on this stack and holds its lock.
     with ExitStack() as stack:
-        run = _Run(cfg, inputs, output, pictures=pictures, overwrite=overwrite)
-        tallies = share_out(lambda count: run.plan(stack, count), lambda share: _work(cfg, share, quiet=quiet))
-        return run.finish(tallies) if comm.is_main_process() else []
+        summaries = distribute_work(partial(job.plan, stack), partial(_process_share, cfg, quiet=quiet))
+        if not comm.is_main_process():
+            return []
+        return job.finish(summaries)
 
 
-class _Run:
-    """The main process's part: before the work and after it."""
+@dataclass(frozen=True)
+class _Share:
+    """What the main process sends to each process. `Annotator` explains the fields."""
+
+    sources: list[Source]
+    finished_frames: dict[str, list[JournalSpan]]
+    writer: JournalWriter
+    picture_folder: Path | None
+
+
+class _DetectionJob:
+    """The main process's part of a run, before the work and after it. The arguments are those of `detect`."""
 
     def __init__(
         self, cfg: CfgNode, inputs: Sequence[StrPath], output: StrPath | None, *, pictures: bool, overwrite: bool
     ) -> None:
-        self._inputs, self._pictures, self._overwrite = inputs, pictures, overwrite
-        self._output = Path(output) if output is not None else DEFAULT_OUTPUT if overwrite else _unused_output()
-        self._journal = Journal(self._output / DETECTIONS_FILE, _settings(cfg, inputs, pictures), overwrite=overwrite)
+        self._inputs = inputs
+        self._writes_pictures = pictures
+        self._overwrite = overwrite
+        self._output = choose_output_folder(output, overwrite=overwrite)
+        settings = _resume_settings(cfg, inputs, pictures)
+        self._journal = Journal(self._output / DETECTIONS_FILE, settings, overwrite=overwrite)
         self._sources: list[Source] = []
 
     def plan(self, stack: ExitStack, process_count: int) -> list[_Share]:
-        """Refuse what is unsafe, open the journal on `stack`, and deal out what is left to do."""
+        """Refuse unsafe outputs, open the journal on `stack`, and return a share of what is left for each process."""
         camera = camera_index(self._inputs)
         if camera is None:
             self._sources = find_sources(self._inputs)
-        # Whether earlier results may be replaced is known only once the journal is open.
-        input_files = [source.origin for source in self._sources if isinstance(source.origin, Path)]
-        check_outputs([self._journal.result, *self._picture_files(self._sources)], input_files, overwrite=True)
-        if self._pictures:
-            set_apart(self._output, self._inputs)
+        self._protect_inputs()
         journal = stack.enter_context(self._journal)
-        if camera is None:
-            left = [source for source in self._sources if done_key(source) not in journal]
-        else:
-            # What a camera saw cannot be read again: a killed recording's lines stay, and a new take begins.
-            while not self._sources or self._sources[-1].key in journal:
-                self._sources.append(camera_source(camera, take=len(self._sources) + 1))
-            left = self._sources[-1:]
-        if journal.resumed:
-            done = len(self._sources) - len(left)
-            print(f"Resuming: {done} of {len(self._sources)} inputs are done.", file=sys.stderr)
-            self._remove_partial_files()
-        elif not self._overwrite:
-            check_outputs(self._picture_files(left))
-        earlier = {source.key: journal.stretches(source.key) for source in left if source.key in journal}
-        pictures = self._output if self._pictures else None
-        left.sort(key=lambda source: source.is_photo)  # Spreads the videos evenly, too.
-        return [_Share(left[rank::process_count], earlier, journal.writer(), pictures) for rank in range(process_count)]
 
-    def finish(self, tallies: Sequence[Tally]) -> list[str]:
-        keys = [source.key for source in self._sources]
-        broken = sorted(name for tally in tallies for name in tally.broken)
-        if self._journal.holds_work():
-            self._journal.publish(keys)
-            print(f"{_speed(tallies)}Results are in {self._journal.result}", file=sys.stderr)
-        if broken and len(keys) > 1:
-            print(f"error: {len(broken)} of {len(keys)} inputs are broken: {first_few(broken)}", file=sys.stderr)
+        if camera is None:
+            remaining = [source for source in self._sources if source.done_key not in journal]
+        else:
+            self._sources = self._recordings(camera)
+            remaining = self._sources[-1:]
+
+        if journal.resumed:
+            done_count = len(self._sources) - len(remaining)
+            print(f"Resuming: {done_count} of {len(self._sources)} inputs are done.", file=sys.stderr)
+            picture_folders = {file.parent for file in self._picture_files(self._sources)}
+            remove_partial_files({self._output, *picture_folders})
+        elif not self._overwrite:
+            # A resumed run may replace pictures, since they are its own. A new run may not.
+            check_outputs(self._picture_files(remaining))
+        return self._divide(remaining, process_count)
+
+    def finish(self, summaries: Sequence[WorkSummary]) -> list[str]:
+        """Write the detections file, print what the processes did, and return the names of the broken sources."""
+        if self._journal.has_unpublished_work():
+            self._journal.publish(source.key for source in self._sources)
+            print(f"{_describe_speed(summaries)}Results are in {self._journal.result}", file=sys.stderr)
+        broken = sorted(name for summary in summaries for name in summary.broken)
+        input_count = len(self._sources)
+        if broken and input_count > 1:
+            print(f"error: {len(broken)} of {input_count} inputs are broken: {first_few(broken)}", file=sys.stderr)
         return broken
 
+    def _protect_inputs(self) -> None:
+        """Refuse outputs that would replace an input, or be taken for one by a later run."""
+        input_files = [source.origin for source in self._sources if isinstance(source.origin, Path)]
+        output_files = [self._journal.result, *self._picture_files(self._sources)]
+        # Whether earlier results may be replaced is known only once the journal is open, so that is checked later.
+        check_outputs(output_files, input_files, overwrite=True)
+        if self._writes_pictures:
+            mark_output_folder(self._output, self._inputs)
+
+    def _recordings(self, camera: int) -> list[Source]:
+        """The recordings that killed runs left in the journal, followed by a new one.
+
+        What a camera saw cannot be read again, so a killed recording keeps its lines and is not continued.
+        """
+        recordings = [camera_source(camera, recording=1)]
+        while recordings[-1].key in self._journal:
+            recordings.append(camera_source(camera, recording=len(recordings) + 1))
+        return recordings
+
+    def _divide(self, sources: Sequence[Source], process_count: int) -> list[_Share]:
+        """Deal the sources out to the processes in turn."""
+        journal = self._journal
+        finished_frames = {source.key: journal.spans(source.key) for source in sources if source.key in journal}
+        picture_folder = self._output if self._writes_pictures else None
+        # Videos take far longer than photos. Putting them next to each other spreads them evenly.
+        videos_first = sorted(sources, key=lambda source: source.is_photo)
+        return [
+            _Share(videos_first[rank::process_count], finished_frames, journal.writer(), picture_folder)
+            for rank in range(process_count)
+        ]
+
     def _picture_files(self, sources: Iterable[Source]) -> list[Path]:
-        return [self._output / source.picture for source in sources] if self._pictures else []
-
-    def _remove_partial_files(self) -> None:
-        """`atomic_path` cannot tidy up after a kill."""
-        for folder in {self._output, *(file.parent for file in self._picture_files(self._sources))}:
-            for file in folder.glob(".partial-*"):
-                file.unlink()
+        if not self._writes_pictures:
+            return []
+        return [self._output / source.picture for source in sources]
 
 
-def _work(cfg: CfgNode, share: _Share, *, quiet: bool) -> Tally:
+def _process_share(cfg: CfgNode, share: _Share, *, quiet: bool) -> WorkSummary:
+    """Load the model in this process and run it on the share."""
     if not share.sources:
-        return Tally()
+        return WorkSummary()
     if cfg.MODEL.DEVICE == "cuda" and comm.get_world_size() > 1:
-        gpu, gpu_count = int(os.environ.get("LOCAL_RANK", torch.cuda.current_device())), torch.cuda.device_count()
-        if gpu >= gpu_count:
-            raise UserError(f"more processes than this machine's {gpu_count} GPUs; start fewer")
-        torch.cuda.set_device(gpu)
+        _select_own_gpu()
     predictor = Predictor(cfg)
     with share.writer as writer:
-        annotator = Annotator(predictor, writer, share.pictures, quiet=quiet, show_progress=comm.is_main_process())
-        return annotator.run(share.sources, share.earlier)
+        show_progress = comm.is_main_process()
+        annotator = Annotator(predictor, writer, share.picture_folder, quiet=quiet, show_progress=show_progress)
+        return annotator.run(share.sources, share.finished_frames)
 
 
-def _unused_output() -> Path:
-    """The first of output/detect, output/detect-2, ... without finished results."""
-    (detections_file,) = unused_paths(DEFAULT_OUTPUT, [f"/{DETECTIONS_FILE}"])
-    return detections_file.parent
+def _select_own_gpu() -> None:
+    """Make "cuda" mean the GPU whose index is this process's rank on its machine."""
+    gpu = int(os.environ.get("LOCAL_RANK", torch.cuda.current_device()))
+    gpu_count = torch.cuda.device_count()
+    if gpu >= gpu_count:
+        raise UserError(f"more processes than this machine's {gpu_count} GPUs; start fewer")
+    torch.cuda.set_device(gpu)
 
 
-def _settings(cfg: CfgNode, inputs: Sequence[StrPath], pictures: bool) -> dict[str, object]:
+def _resume_settings(cfg: CfgNode, inputs: Sequence[StrPath], pictures: bool) -> dict[str, object]:
     """What must be equal for a run to be resumed. The device and the number of processes may change."""
-    portable = cfg.clone()
-    portable.defrost()
-    portable.MODEL.DEVICE = ""
+    cfg_without_device = cfg.clone()
+    cfg_without_device.defrost()
+    cfg_without_device.MODEL.DEVICE = ""
     return {
         "inputs": _digest(sorted(os.path.abspath(path) for path in inputs)),
-        "config or threshold": _digest(portable.dump()),
+        "config or threshold": _digest(cfg_without_device.dump()),
         "weights": _weights_version(cfg.MODEL.WEIGHTS),
         "pictures": pictures,
     }
 
 
 def _weights_version(weights: str) -> str:
+    """Text that changes when the weights file does, as after training again into the same path."""
     try:
         return file_version(local_weights(weights))
-    except UserError:  # Loading the model tells of it.
+    except UserError:
+        # The same error is raised, and then reported, when the model is loaded.
         return ""
 
 
@@ -158,8 +214,15 @@ def _digest(value: object) -> str:
     return hashlib.sha256(ascii(value).encode()).hexdigest()
 
 
-def _speed(tallies: Sequence[Tally]) -> str:
-    counts = {"photo": sum(tally.photos for tally in tallies), "frame": sum(tally.frames for tally in tallies)}
-    done = " and ".join(f"{count} {unit}{'s' * (count > 1)}" for unit, count in counts.items() if count)
-    seconds = max(tally.seconds for tally in tallies)
-    return f"{done} in {seconds:.1f} s, {sum(counts.values()) / seconds:.1f} a second. " if done else ""
+def _describe_speed(summaries: Sequence[WorkSummary]) -> str:
+    """A sentence such as "2 photos and 5 frames in 3.5 s, 2.0 a second. ", or nothing if the model did not run."""
+    photos = sum(summary.photos for summary in summaries)
+    frames = sum(summary.frames for summary in summaries)
+    amounts = []
+    for count, unit in [(photos, "photo"), (frames, "frame")]:
+        if count:
+            amounts.append(f"1 {unit}" if count == 1 else f"{count} {unit}s")
+    if not amounts:
+        return ""
+    seconds = max(summary.seconds for summary in summaries)  # The processes ran side by side.
+    return f"{' and '.join(amounts)} in {seconds:.1f} s, {(photos + frames) / seconds:.1f} a second. "

@@ -1,14 +1,11 @@
 """Keeping the results of a long run, so that after a kill it goes on where it stopped.
 
-    with Journal(result_file, settings) as journal:
-        with journal.writer() as writer:
-            for key in keys:
-                if key not in journal:
-                    writer.append(key, work(key))
-        journal.publish(keys)
+A journal is a hidden folder beside the result file. It holds:
 
-A journal is a hidden folder beside the result. Each writer appends `[key, value]` lines to a file of
-its own, so processes need no lock, and a line torn by a kill is simply never read.
+- settings.json: what decides the results. Only a run with equal settings resumes the journal.
+- 1.jsonl, 2.jsonl, ...: `[key, value]` lines. Each writer appends to a new file of its own, so processes need
+  no lock among them, and a line that a kill cut short is never read or continued.
+- lock: keeps a second run out.
 """
 
 import shutil
@@ -21,16 +18,23 @@ import orjson
 from filelock import FileLock, Timeout
 
 from ..errors import UserError, first_few
-from ..outputs import StrPath, atomic_path
+from ..outputs import StrPath, atomic_path, write_json
 
-_FORMAT = 1
-# JSON escapes the tabs in a key, so this finds the value without parsing it.
+_FORMAT_VERSION = 1
+"""Stored with the settings, so that a journal in another format is not resumed."""
 _SEPARATOR = b",\t"
-_END = b"]\n"
+"""Between the key and the value. JSON escapes any tab in a key, so the value can be found without parsing."""
+_LINE_END = b"]\n"
 
 
 class JournalWriter:
-    """Appends to one file of a journal. Until it is entered, it can be sent to another process."""
+    """Appends to one file of a journal. Get one from `Journal.writer`, and use it as a context manager.
+
+    Until it is entered, it can be pickled and sent to another process.
+
+    Args:
+        path: the file, which no other writer may use.
+    """
 
     _file: BinaryIO
 
@@ -45,47 +49,102 @@ class JournalWriter:
         self._file.close()
 
     def append(self, key: str, value: bytes) -> None:
-        """Add one line of JSON under `key`, which may have any number. It survives a kill from here on."""
-        self._file.write(b"[" + orjson.dumps(key) + _SEPARATOR + value.rstrip() + _END)
+        """Add a value. Once this returns, the value survives a kill of the process.
+
+        Args:
+            key: what the value belongs to, such as a file. A key may have many values, such as a video's frames.
+            value: one line of JSON, with or without its newline.
+        """
+        self._file.write(b"[" + orjson.dumps(key) + _SEPARATOR + value.rstrip() + _LINE_END)
         self._file.flush()
 
 
 @dataclass(slots=True)
-class Stretch:
-    """Consecutive values of one key: a video's frames take no more memory than one photo."""
+class JournalSpan:
+    """Where consecutive values of one key lie, so that a whole video's index takes no more memory than a photo's.
+
+    Attributes:
+        file: one of the journal's files.
+        offset: the position of the first line in it, in bytes.
+        count: the number of lines.
+    """
 
     file: Path
     offset: int
     count: int = 0
 
 
-def read_values(stretches: Iterable[Stretch]) -> Iterator[bytes]:
-    """The values as they were appended, without a line end."""
-    for stretch in stretches:
-        with stretch.file.open("rb") as lines:
-            lines.seek(stretch.offset)
-            for _ in range(stretch.count):
-                yield lines.readline().partition(_SEPARATOR)[2].removesuffix(_END)
+def read_values(spans: Iterable[JournalSpan]) -> Iterator[bytes]:
+    """Read values from a journal's files, one at a time.
+
+    Args:
+        spans: what `Journal.spans` gave, in this or another process.
+
+    Yields:
+        Each value as it was appended, without a newline.
+    """
+    for span in spans:
+        with span.file.open("rb") as lines:
+            lines.seek(span.offset)
+            for _ in range(span.count):
+                _key, _, rest = lines.readline().partition(_SEPARATOR)
+                yield rest.removesuffix(_LINE_END)
 
 
 class Journal:
-    """The unfinished form of the file `result`, held by one run at a time.
+    """The unfinished form of a result file, which one run at a time holds as a context manager.
 
-    `settings` is whatever decides the values, as JSON. A journal with equal settings is resumed. A finished
-    result, or a journal with other settings, is a UserError unless `overwrite`; the old result stays until
-    the new one is whole. Look-ups see what was there on entry, or at the last `reload`.
+    Entering it resumes a journal with equal settings, or else starts a new one. `key in journal` and `spans` see
+    what was there on entry or at the last `reload`. Leaving it removes the folder, unless that holds work that is
+    not yet published.
+
+    Args:
+        result: the file that the run will write in the end.
+        settings: whatever decides the values, as plain data that JSON can hold. An error names the entries that
+            differ from an unfinished run's, so choose names that a user understands.
+        overwrite: whether a finished result, or a journal with other settings, may be replaced. The old result
+            stays until the new one is whole.
+
+    Attributes:
+        result: the result file, as a `Path`.
+        resumed: whether entering found a journal with equal settings.
+
+    Raises:
+        UserError: on entry, if another run holds the journal, or if something would be replaced without `overwrite`.
+
+    Example:
+        A first run finishes one of two photos and stops:
+
+        >>> settings = {"threshold": 0.5}
+        >>> with Journal("counts.jsonl", settings) as journal, journal.writer() as writer:
+        ...     writer.append("a.jpg", b'{"people": 2}')
+
+        The second run does only what is left, and writes the result:
+
+        >>> photos = ["a.jpg", "b.jpg"]
+        >>> with Journal("counts.jsonl", settings) as journal:
+        ...     with journal.writer() as writer:
+        ...         for photo in photos:
+        ...             if photo not in journal:
+        ...                 print("working on", photo)
+        ...                 writer.append(photo, b'{"people": 0}')
+        ...     journal.publish(photos)
+        working on b.jpg
+        >>> journal.result.read_text().splitlines()
+        ['{"people": 2}', '{"people": 0}']
     """
 
     def __init__(self, result: StrPath, settings: Mapping[str, Any], *, overwrite: bool = False) -> None:
         self.result = Path(result)
         self.resumed = False
-        self._settings = orjson.loads(orjson.dumps({"journal format": _FORMAT, **settings}))
+        # Going through JSON turns tuples into lists, so that the settings compare equal to the stored ones.
+        self._settings = orjson.loads(orjson.dumps({"journal format": _FORMAT_VERSION, **settings}))
         self._overwrite = overwrite
         self._folder = self.result.with_name(f".{self.result.name}.journal")
         self._settings_file = self._folder / "settings.json"
         self._lock = FileLock(self._folder / "lock")
-        self._stretches: dict[str, list[Stretch]] = {}
-        self._file_count = 0
+        self._spans: dict[str, list[JournalSpan]] = {}
+        self._last_file_number = 0
 
     def __enter__(self) -> Self:
         self._folder.mkdir(parents=True, exist_ok=True)
@@ -94,87 +153,115 @@ class Journal:
         except Timeout:
             raise UserError(f"another run is writing {self.result}") from None
         try:
-            self._begin()
+            self._resume_or_start()
         except BaseException:
             self.__exit__()
             raise
         return self
 
     def __exit__(self, *error: object) -> None:
-        keep = self.holds_work()
+        keep = self.has_unpublished_work()
         self._lock.release()
         if not keep:
             shutil.rmtree(self._folder, ignore_errors=True)
 
     def __contains__(self, key: str) -> bool:
-        return key in self._stretches
+        return key in self._spans
 
-    def holds_work(self) -> bool:
-        """Whether anything has been written that is not yet published."""
+    def has_unpublished_work(self) -> bool:
+        """Return whether any writer, of this run or an earlier one, has appended something since the last `finish`."""
         return self._settings_file.exists() and any(file.stat().st_size for file in self._files())
 
-    def stretches(self, key: str) -> list[Stretch]:
-        """Where the key's values lie, for `read_values` in this or another process."""
-        return self._stretches.get(key, [])
+    def spans(self, key: str) -> list[JournalSpan]:
+        """Locate the values of a key without reading them.
+
+        Args:
+            key: as given to `JournalWriter.append`.
+
+        Returns:
+            What `read_values` takes, in this or another process. Empty for a key that has no values.
+        """
+        return self._spans.get(key, [])
 
     def writer(self) -> JournalWriter:
-        """A new writer; take one for each process."""
-        self._file_count += 1
-        return JournalWriter(self._folder / f"{self._file_count}.jsonl")
+        """Return a writer with a new file of its own. Take one for each process."""
+        self._last_file_number += 1
+        return JournalWriter(self._folder / f"{self._last_file_number}.jsonl")
 
     def reload(self) -> None:
-        self._stretches = {}
+        """Index the files again, so that look-ups see all that has been written up to now."""
+        self._spans = {}
         for file in self._files():
-            self._file_count = max(self._file_count, int(file.stem))
-            previous = None
-            for key, offset in _whole_entries(file):
-                if key != previous:
-                    self._stretches.setdefault(key, []).append(Stretch(file, offset))
-                self._stretches[key][-1].count += 1
-                previous = key
+            self._last_file_number = max(self._last_file_number, int(file.stem))
+            previous_key = None
+            for key, offset in _complete_lines(file):
+                if key != previous_key:
+                    self._spans.setdefault(key, []).append(JournalSpan(file, offset))
+                self._spans[key][-1].count += 1
+                previous_key = key
 
     def values(self, keys: Iterable[str]) -> Iterator[bytes]:
-        """All that has been written under these keys up to now, in their order."""
+        """Read all that has been written under some keys up to now.
+
+        Args:
+            keys: in the order wanted. One without values is passed over.
+
+        Returns:
+            A lazy iterator over the values, those of each key in the order in which they were appended.
+        """
         self.reload()
-        return read_values(stretch for key in keys for stretch in self.stretches(key))
+        return read_values(span for key in keys for span in self.spans(key))
 
     def publish(self, keys: Iterable[str]) -> None:
-        """Write the values of these keys to `result` as JSON Lines, and finish."""
+        """Write the result file as JSON Lines, one value a line, and `finish`.
+
+        Args:
+            keys: those whose values belong in the result, in the order wanted. Other values are dropped.
+        """
         with atomic_path(self.result) as partial, partial.open("wb") as lines:
             lines.writelines(value + b"\n" for value in self.values(keys))
         self.finish()
 
     def finish(self) -> None:
-        """Give up the journal. Call it instead of `publish` after writing `result` in another format."""
+        """Give up the journal. Call this instead of `publish` after writing the result in another format."""
+        # Files without settings count for nothing, so this one step is enough even if the process is killed next.
         self._settings_file.unlink(missing_ok=True)
 
-    def _begin(self) -> None:
-        earlier = orjson.loads(self._settings_file.read_bytes()) if self._settings_file.exists() else {}
-        self.resumed = earlier == self._settings
+    def _resume_or_start(self) -> None:
+        stored_settings = {}
+        if self._settings_file.exists():
+            stored_settings = orjson.loads(self._settings_file.read_bytes())
+        self.resumed = stored_settings == self._settings
         if self.resumed:
             self.reload()
             return
+        if not self._overwrite:
+            self._refuse_to_replace(stored_settings)
+        self.finish()
+        for file in self._files():
+            file.unlink()
+        write_json(self._settings_file, self._settings)
+
+    def _refuse_to_replace(self, stored_settings: dict[str, Any]) -> None:
+        """Raise `UserError` if starting anew would lose another run's work, finished or not."""
         remedy = "choose another output, or pass --overwrite"
-        if not self._overwrite and self.holds_work():
-            changed = [name for name in earlier | self._settings if earlier.get(name) != self._settings.get(name)]
+        if self.has_unpublished_work():
+            names = stored_settings | self._settings
+            changed = [name for name in names if stored_settings.get(name) != self._settings.get(name)]
             raise UserError(
                 f"{self.result} belongs to an unfinished run that differs in: {first_few(changed)}; "
                 f"repeat its command to finish it, {remedy}"
             )
-        if not self._overwrite and self.result.exists():
+        if self.result.exists():
             raise UserError(f"{self.result} holds another run's results; {remedy}")
-        self.finish()
-        for file in self._files():
-            file.unlink()
-        with atomic_path(self._settings_file) as partial:
-            partial.write_bytes(orjson.dumps(self._settings))
 
     def _files(self) -> list[Path]:
+        """The writers' files, oldest first."""
         return sorted(self._folder.glob("[0-9]*.jsonl"), key=lambda file: int(file.stem))
 
 
-def _whole_entries(file: Path) -> Iterator[tuple[str, int]]:
-    """The key and the offset of each line before the first that a kill or a power cut spoilt."""
+def _complete_lines(file: Path) -> Iterator[tuple[str, int]]:
+    """Yield the key and the byte offset of each line, and stop at the first that a kill or a power cut damaged."""
     offset = 0
     with file.open("rb") as lines:
         for line in lines:
@@ -182,7 +269,7 @@ def _whole_entries(file: Path) -> Iterator[tuple[str, int]]:
                 key, _ = orjson.loads(line)
             except orjson.JSONDecodeError:
                 return
-            if not line.endswith(_END):
+            if not line.endswith(_LINE_END):
                 return
             yield key, offset
             offset += len(line)

@@ -1,4 +1,7 @@
-"""Sharing independent work among processes. Only small objects travel, so gloo serves GPUs too."""
+"""Sharing independent work among processes.
+
+The processes exchange only small Python objects and no tensors, so the gloo backend serves on GPUs too.
+"""
 
 import os
 import sys
@@ -14,19 +17,33 @@ from detectron2.utils import comm
 
 from ..errors import UserError
 
-# A process with little to do waits for the one with the longest video. A dead one is noticed at once.
-_PATIENCE = timedelta(days=20)
+_GROUP_TIMEOUT = timedelta(days=20)
+"""In effect no limit, since a process with little to do must wait for the one with the longest video. A process
+that dies is noticed at once all the same."""
 
 
 def run_in_group(main: Callable[[], int], process_count: int = 1) -> int:
-    """The exit status of `main`, run in torchrun's process group or in a new one of this size."""
+    """Run a function in every process of a process group.
+
+    Args:
+        main: takes no arguments and returns an exit status. For several processes it must be picklable.
+        process_count: how many processes to start; 1 calls `main` in this one. It is ignored under torchrun,
+            which has started the processes already.
+
+    Returns:
+        The exit status of `main`. Of several new processes, that of the first to fail, or 0.
+
+    Raises:
+        UserError: if a signal kills one of the new processes, as when memory runs out.
+    """
     if dist.is_torchelastic_launched():
         return _run_as_member(main)
     if process_count == 1:
         return main()
     with tempfile.TemporaryDirectory() as folder:
+        store_file = Path(folder, "store")  # The processes find each other through this file.
         try:
-            torch.multiprocessing.spawn(_spawned, (main, process_count, Path(folder, "store")), process_count)
+            torch.multiprocessing.spawn(_run_spawned, args=(main, process_count, store_file), nprocs=process_count)
         except torch.multiprocessing.ProcessExitedException as error:
             if error.signal_name:
                 raise UserError(f"process {error.error_index} was killed by {error.signal_name}") from None
@@ -34,45 +51,74 @@ def run_in_group(main: Callable[[], int], process_count: int = 1) -> int:
     return 0
 
 
-def share_out[Share, Result](plan: Callable[[int], Sequence[Share]], work: Callable[[Share], Result]) -> list[Result]:
-    """The main process plans a share for each process, and gets all the results; the others get none.
+def distribute_work[Share, Result](
+    plan: Callable[[int], Sequence[Share]], work: Callable[[Share], Result]
+) -> list[Result]:
+    """Divide a job in the main process, do one share in each process, and gather the results.
 
-    Bad input or a failed file operation, wherever it happens, is raised in the main process alone. So
-    it is told once, and nobody is left waiting.
+    Every process of the group must call this. It also works without a group. Shares and results must be picklable.
+
+    Args:
+        plan: called in the main process only, with the number of processes. It returns a share for each, by rank.
+        work: called in every process, with that process's share.
+
+    Returns:
+        In the main process, the results by rank. In the others, an empty list.
+
+    Raises:
+        UserError: for bad input in any process. It is raised in the main process alone, so that it is reported
+            once and no process is left waiting.
+        OSError: likewise, for a failed file operation.
     """
-    count = comm.get_world_size()
-    if count == 1:
-        return [work(*plan(1))]
-    shares: list[Share | None] = [None] * count
-    received: list[Share | None] = [None]
-    try:
-        if comm.is_main_process():
-            shares = list(plan(count))
-    finally:
-        dist.scatter_object_list(received, shares)
-    if received[0] is None:
+    process_count = comm.get_world_size()
+    if process_count == 1:
+        (only_share,) = plan(1)
+        return [work(only_share)]
+
+    share = _scatter_shares(plan, process_count)
+    if share is None:
         return []
     outcome: Result | Exception
     try:
-        outcome = work(received[0])
+        outcome = work(share)
     except (UserError, OSError) as error:
         outcome = error
-    outcomes: list[Any] = [None] * count if comm.is_main_process() else []
-    dist.gather_object(outcome, outcomes or None)
-    for outcome in outcomes:
-        if isinstance(outcome, Exception):
-            raise outcome
+
+    if not comm.is_main_process():
+        dist.gather_object(outcome, None)
+        return []
+    outcomes: list[Any] = [None] * process_count
+    dist.gather_object(outcome, outcomes)
+    for gathered in outcomes:
+        if isinstance(gathered, Exception):
+            raise gathered
     return outcomes
 
 
-def _spawned(rank: int, main: Callable[[], int], count: int, store: Path) -> None:
-    os.environ["LOCAL_RANK"] = str(rank)
-    torch.set_num_threads(max(1, torch.get_num_threads() // count))
-    sys.exit(_run_as_member(main, store=dist.FileStore(str(store), count), rank=rank, world_size=count))
+def _scatter_shares[Share](plan: Callable[[int], Sequence[Share]], process_count: int) -> Share | None:
+    """Return this process's share, or None if planning failed in the main process."""
+    shares: list[Share | None] = [None] * process_count
+    received: list[Share | None] = [None]
+    try:
+        if comm.is_main_process():
+            shares = list(plan(process_count))
+    finally:
+        # The other processes are waiting for this call, so it is made even if `plan` raises.
+        dist.scatter_object_list(received, shares)
+    return received[0]
 
 
-def _run_as_member(main: Callable[[], int], **membership: Any) -> int:
-    dist.init_process_group("gloo", timeout=_PATIENCE, **membership)
+def _run_spawned(rank: int, main: Callable[[], int], process_count: int, store_file: Path) -> None:
+    """The entry point of a process that `run_in_group` has started."""
+    os.environ["LOCAL_RANK"] = str(rank)  # As torchrun does. It selects the process's GPU.
+    torch.set_num_threads(max(1, torch.get_num_threads() // process_count))
+    store = dist.FileStore(str(store_file), process_count)
+    sys.exit(_run_as_member(main, store=store, rank=rank, world_size=process_count))
+
+
+def _run_as_member(main: Callable[[], int], **group_options: Any) -> int:
+    """Join the process group, run `main` and leave. Without options, torchrun's variables describe the group."""
+    dist.init_process_group("gloo", timeout=_GROUP_TIMEOUT, **group_options)
     try:
         return main()
     finally:
