@@ -1,17 +1,18 @@
-"""`uniondet label`."""
+"""`uniondet label`: write a model-labelled data set of plain photos. The work is done by `label_photos`."""
 
 import argparse
 from pathlib import Path
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add the command's arguments to its `parser`."""
     parser.add_argument("photos", nargs="+", type=Path, metavar="PHOTOS", help="photos and folders of them")
     parser.add_argument("--output", type=Path, default=Path("output/labels.json"), help="default: %(default)s")
-    names = parser.add_mutually_exclusive_group()
-    names.add_argument(
+    action_source = parser.add_mutually_exclusive_group()
+    action_source.add_argument(
         "--actions", nargs="+", default=[], help='such as "ride: bicycle, horse" "wave", or a text file with one a line'
     )
-    names.add_argument("--vocabulary", metavar="DATASET", help="take the actions of this data set")
+    action_source.add_argument("--vocabulary", metavar="DATASET", help="take the actions of this data set")
     parser.add_argument("--labelled", nargs="+", default=[], metavar="DATASET", help="labelled photos, to fit a probe")
     parser.add_argument("--layout", nargs="+", default=[], metavar="DATASET", help="labels, to fit the layout prior")
     parser.add_argument("--teacher", metavar="MODEL", help="a SigLIP model's hub name or folder")
@@ -20,7 +21,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from uniondet_d2.labelling.label import DEFAULT_TEACHER, label_photos
+    """Label the photos.
+
+    Args:
+        args: the parsed command line.
+
+    Returns:
+        The exit status: 1 if a photo could not be read and was left out, else 0.
+    """
+    from uniondet_d2.labelling.label import label_photos
+    from uniondet_d2.labelling.siglip import DEFAULT_TEACHER
 
     skipped = label_photos(
         args.photos,
@@ -33,5 +43,8 @@ def run(args: argparse.Namespace) -> int:
         overrides=args.opts,
         overwrite=args.overwrite,
     )
-    print(f"Wrote {args.output}" + (f", without {len(skipped)} unreadable files" if skipped else ""))
-    return 1 if skipped else 0
+    if skipped:
+        print(f"Wrote {args.output}, without {len(skipped)} unreadable files")
+        return 1
+    print(f"Wrote {args.output}")
+    return 0

@@ -1,10 +1,9 @@
-"""The teacher: the frozen detector, SigLIP and, given labels, a layout prior and a probe."""
+"""The teacher model: a frozen detector, SigLIP and a scorer, which together label one photo."""
 
 from collections.abc import Callable, Sequence
 
 import torch
 from detectron2.config import CfgNode
-from detectron2.structures import BoxMode
 from torch import Tensor
 from tqdm import tqdm
 
@@ -17,18 +16,36 @@ from ..modeling.scoring.learned.layout_prior import LayoutPrior
 from ..structures import Vocabulary
 from ..structures.ground_truth import GroundTruth
 from ..training.layout_prior import fit_layout_prior, unseen_layouts
-from .judges import Examples, LabelProbabilities, ProbeJudge, ZeroShotJudge, join
-from .observer import Observation, Observer
-from .siglip import DEFAULT_TEACHER, Siglip
+from .annotations import LabelProbabilities, to_annotations
+from .features import PersonFeatureExtractor, PersonFeatures
+from .linear_probe import LinearProbeScorer, ProbeTrainingSet
+from .rows import concatenate_rows
+from .siglip import DEFAULT_TEACHER, SiglipEncoder
+from .zero_shot import ZeroShotScorer
 
-MIN_ACTION_SCORE = 1e-4
-MIN_ROLE_SCORE = 0.02
-MIN_BOX_SCORE = 0.5
-"""A fainter box is written only if an interaction needs it."""
 MAX_PROBE_PHOTOS = 5000
+"""The most labelled photos that the probe is fitted on. Each must go through the detector and SigLIP."""
+
+# The layout prior's training grows with the labels, up to SOLVER.LAYOUT_STEPS, so that a few labels are fitted quickly.
+PRIOR_BASE_STEPS = 100
+PRIOR_STEPS_PER_RECORD = 2
 
 
 class Teacher:
+    """Labels photos. Without any labels it uses `ZeroShotScorer`; with some, it fits a `LinearProbeScorer` first.
+
+    Args:
+        cfg: gives the detector, the device and the feature cache. It is not changed.
+        vocabulary: the actions and roles to label.
+        siglip: a SigLIP model's name on the Hugging Face hub, or its folder.
+        labelled: records with photos, indexed by `vocabulary`, on which to fit the linear probe. They also fit the
+            layout prior if `layouts` is empty.
+        layouts: records, which need no photos, on which to fit the layout prior.
+
+    Raises:
+        UserError: if SigLIP cannot be loaded, a labelled photo is missing, or the labels have no usable person.
+    """
+
     def __init__(
         self,
         cfg: CfgNode,
@@ -38,73 +55,64 @@ class Teacher:
         labelled: Sequence[Record] = (),
         layouts: Sequence[Record] = (),
     ) -> None:
-        """`cfg` gives the detector. `labelled` records have photos and fit the probe; `layouts` need none."""
-        labelled = labelled[:: len(labelled) // MAX_PROBE_PHOTOS + 1]
+        stride = len(labelled) // MAX_PROBE_PHOTOS + 1
+        labelled = labelled[::stride]
         require_photos(labelled)
-        cfg = cfg.clone()
-        cfg.MODEL.UNIONDET.HEAD.NAME = ""
-        model = UnionDet(cfg, vocabulary).to(cfg.MODEL.DEVICE).eval()
-        viewer = Siglip(siglip, model.device, model.runtime_options)
         self._vocabulary = vocabulary
-        self._judge: Callable[[Observation], LabelProbabilities] = ZeroShotJudge(vocabulary)
+
+        cfg = cfg.clone()
+        cfg.MODEL.UNIONDET.HEAD.NAME = ""  # Only the detector is used, so no interaction head is built.
+        model = UnionDet(cfg, vocabulary).to(cfg.MODEL.DEVICE).eval()
+        encoder = SiglipEncoder(siglip, model.device, model.runtime_options)
+
+        # A resumed run must get the same teacher, so fitting is seeded. The caller's random state is put back.
         with torch.random.fork_rng(devices=[]):
-            torch.manual_seed(0)  # A resumed run must get the same teacher.
+            torch.manual_seed(0)
             prior = None
             if labelled or layouts:
-                prior = LayoutPrior(vocabulary)
-                steps = min(cfg.SOLVER.LAYOUT_STEPS, 100 + 2 * len(layouts or labelled))
-                fit_layout_prior(prior, unseen_layouts(layouts or labelled, labelled, ()), vocabulary, steps)
-            self.observe = Observer(model, viewer, prior)
-            if prior is not None:
-                self._judge = judge = ProbeJudge(vocabulary, prior, viewer.size)
-                if labelled:
-                    judge.fit(self.examples(labelled))
+                prior = self._fit_prior(layouts or labelled, labelled, max_steps=cfg.SOLVER.LAYOUT_STEPS)
+            self._extract_features = PersonFeatureExtractor(model, encoder, prior)
 
-    def examples(self, records: Sequence[Record]) -> Examples:
-        found = []
-        for record in tqdm(records, "Fitting the probe", unit="photo"):
-            if (seen := self.observe(map_for_testing(record)["image"])) is not None:
-                truth = GroundTruth.from_record(record, self._vocabulary)
-                found.append(Examples.label(seen, truth, self._vocabulary.person))
-        if not any(len(examples.actions) for examples in found):
-            raise UserError("the detector finds none of the labelled people, so no probe can be fitted")
-        return join(found)
+            self._scorer: Callable[[PersonFeatures], LabelProbabilities]
+            if prior is None:
+                self._scorer = ZeroShotScorer(vocabulary)
+            else:
+                scorer = LinearProbeScorer(vocabulary, prior, encoder.embedding_size)
+                if labelled:
+                    scorer.fit(self._training_set(labelled))
+                self._scorer = scorer
 
     @torch.no_grad()
     def __call__(self, image: Tensor) -> tuple[list[Annotation], list[Interaction]]:
-        """The boxes and scored rows of a (3, H, W) BGR image; none without a person large enough to judge."""
-        if (seen := self.observe(image)) is None:
+        """Label one photo.
+
+        Args:
+            image: (3, H, W) uint8 BGR, at the photo's own size.
+
+        Returns:
+            The "annotations" and the scored "interactions" of the photo's record. Both are empty if the photo has
+            nobody large and certain enough to label.
+        """
+        features = self._extract_features(image)
+        if features is None:
             return [], []
-        verdict, people = self._judge(seen), seen.people[:, 0].tolist()
-        boxes, scores, classes, _ = (part[0] for part in seen.detections)
-        chosen = verdict.roles >= MIN_ROLE_SCORE
-        kept = ((scores >= MIN_BOX_SCORE) | chosen[:, :-1].any(0).any(-1)).nonzero()[:, 0].tolist()
-        places = {index: place for place, index in enumerate(kept)} | {len(boxes): -1}
-        annotations: list[Annotation] = [
-            {
-                "bbox": boxes[index].double().round(decimals=2).tolist(),
-                "bbox_mode": BoxMode.XYXY_ABS,
-                "category_id": int(classes[index]),
-                "actions_labelled": index in people or int(classes[index]) != self._vocabulary.person,
-            }
-            for index in kept
-        ]
+        return to_annotations(features, self._scorer(features), self._vocabulary)
 
-        def row(person: int, target: int, action: int, role: int, score: Tensor) -> Interaction:
-            rounded = float(f"{float(score):.4g}")
-            return {
-                "person": places[people[person]],
-                "object": target,
-                "action": action,
-                "role": role,
-                "score": rounded,
-            }
+    def _fit_prior(self, records: Sequence[Record], probe_records: Sequence[Record], max_steps: int) -> LayoutPrior:
+        """Fit a layout prior. The probe's photos are left out if possible, so that it sees the prior's real errors."""
+        prior = LayoutPrior(self._vocabulary)
+        steps = min(max_steps, PRIOR_BASE_STEPS + PRIOR_STEPS_PER_RECORD * len(records))
+        fit_layout_prior(prior, unseen_layouts(records, probe_records, ()), self._vocabulary, steps)
+        return prior
 
-        interactions = [
-            row(person, -1, action, -1, verdict.actions[person, action])
-            for person, action in (verdict.actions >= MIN_ACTION_SCORE).nonzero().tolist()
-        ] + [
-            row(person, places[target], self._vocabulary.role_actions[role], role, verdict.roles[person, target, role])
-            for person, target, role in chosen.nonzero().tolist()
-        ]
-        return annotations, interactions
+    def _training_set(self, records: Sequence[Record]) -> ProbeTrainingSet:
+        """Extract the features of the labelled people in these photos."""
+        photos = []
+        for record in tqdm(records, desc="Fitting the probe", unit="photo"):
+            features = self._extract_features(map_for_testing(record)["image"])
+            if features is not None:
+                truth = GroundTruth.from_record(record, self._vocabulary)
+                photos.append(ProbeTrainingSet.from_photo(features, truth, self._vocabulary.person))
+        if not any(len(photo.actions) for photo in photos):
+            raise UserError("the detector finds none of the labelled people, so no probe can be fitted")
+        return concatenate_rows(photos)
