@@ -1,4 +1,4 @@
-"""A frozen model's features on disk, found by the content of the weights and of the pixels."""
+"""A frozen model's features on disk. An entry is named by a hash of the weights and the pixels, so none goes stale."""
 
 import contextlib
 import hashlib
@@ -14,13 +14,21 @@ from torch import Tensor, nn
 from ..outputs import atomic_path
 from ..structures.tensors import Features
 
-_FORMAT = 1
-"""Raise it whenever a detector's `extract` changes, so that older entries are not found."""
+_FORMAT_VERSION = 1
+"""Part of every entry's hash. Raise it whenever a detector's `extract` changes, so that older entries are not found."""
 _SPARE_DISK_BYTES = 5 * 2**30
+"""The cache leaves this much of its disk free."""
 
 
 def fingerprint(*modules: nn.Module) -> str:
-    """A digest of the modules' layers and weights."""
+    """Identify some modules by their content.
+
+    Args:
+        *modules: on any device, with weights of types that NumPy has.
+
+    Returns:
+        A hexadecimal SHA-256 digest, which changes with any layer or weight.
+    """
     digest = hashlib.sha256()
     for module in modules:
         digest.update(repr(module).encode())
@@ -30,46 +38,88 @@ def fingerprint(*modules: nn.Module) -> str:
 
 
 class FeatureCache:
-    """Holds at most `max_bytes`. Entries that this run has not used make room; after that, nothing is added."""
+    """A folder with one safetensors file for each image, which several models and processes may share.
+
+    When it is full, the entries that this run has not used make room, least recently used first. After that nothing
+    is added: training goes round its photos again and again, so it will need all of its own entries once more.
+
+    Args:
+        folder: where the entries lie. It is made if need be.
+        max_bytes: the most that the features in the folder may take. Each process counts what was there when it
+            opened the cache and what it has added itself.
+        source: text that identifies everything but the image that the features depend on, such as the model's
+            `fingerprint` and precision.
+    """
 
     def __init__(self, folder: Path, max_bytes: float, source: str) -> None:
-        """`source` tells apart everything but the image that the features depend on."""
         folder.mkdir(parents=True, exist_ok=True)
-        self._folder, self._opened = folder, time.time()
-        self._digest = hashlib.sha256(f"{_FORMAT} {source}".encode())
-        entries = sorted((file.stat().st_mtime, file.stat().st_size, file) for file in folder.glob("[!.]*.safetensors"))
-        self._newest_first = [file for *_, file in reversed(entries)]
-        unused = max_bytes - sum(size for _, size, _ in entries)
-        self._room = min(unused, shutil.disk_usage(folder).free - _SPARE_DISK_BYTES)
+        self._folder = folder
+        self._opened_at = time.time()
+        self._source_digest = hashlib.sha256(f"{_FORMAT_VERSION} {source}".encode())
+
+        entries = []
+        for file in folder.glob("[!.]*.safetensors"):  # The hidden files are those still being written.
+            status = file.stat()
+            entries.append((status.st_mtime, status.st_size, file))
+        self._newest_first = [file for _, _, file in sorted(entries, reverse=True)]
+        used_bytes = sum(size for _, size, _ in entries)
+        self._free_bytes = min(max_bytes - used_bytes, shutil.disk_usage(folder).free - _SPARE_DISK_BYTES)
 
     def path(self, image: Tensor) -> Path:
-        """Where the features of a resized (3, H, W) image belong."""
-        digest = self._digest.copy()
+        """Find where an image's entry belongs.
+
+        Args:
+            image: (3, H, W) with whole values from 0 to 255, resized as the model will see it.
+
+        Returns:
+            The file to pass to `load` and `store`. It need not exist.
+        """
+        digest = self._source_digest.copy()
         digest.update(str(tuple(image.shape)).encode())
         digest.update(image.permute(1, 2, 0).to("cpu", torch.uint8).contiguous().numpy())
         return self._folder / f"{digest.hexdigest()}.safetensors"
 
     def load(self, path: Path) -> Features | None:
+        """Read an entry, and mark it as used by this run.
+
+        Args:
+            path: what `path` gave for the image.
+
+        Returns:
+            The tensors as they were stored, on the host. None if the entry is missing or damaged.
+        """
         try:
             stored = load_file(path)
         except (FileNotFoundError, SafetensorError):
             return None
-        path.touch()
+        path.touch()  # The modification time stands for the last use.
         return {name: value.permute(0, 3, 1, 2) if value.dim() == 4 else value for name, value in stored.items()}
 
     def store(self, path: Path, features: Features) -> None:
-        """Maps are stored channels-last, as the heads read them."""
-        stored = {name: (x.permute(0, 2, 3, 1) if x.dim() == 4 else x).contiguous() for name, x in features.items()}
+        """Write an entry atomically, or do nothing if no room can be made for it.
+
+        Args:
+            path: what `path` gave for the image.
+            features: tensors by name. Feature maps (B, C, H, W) are stored channels-last, as the heads read them.
+        """
+        stored = {}
+        for name, value in features.items():
+            if value.dim() == 4:
+                value = value.permute(0, 2, 3, 1)
+            stored[name] = value.contiguous()
         size = sum(value.nbytes for value in stored.values())
-        while self._room < size and self._newest_first:
-            self._evict(self._newest_first.pop())
-        if self._room >= size:
-            self._room -= size
+
+        while self._free_bytes < size and self._newest_first:
+            self._evict_if_unused(self._newest_first.pop())
+        if self._free_bytes >= size:
+            self._free_bytes -= size
             with atomic_path(path) as partial:
                 save_file(stored, partial)
 
-    def _evict(self, file: Path) -> None:
-        with contextlib.suppress(FileNotFoundError):  # Another worker was first.
-            if (status := file.stat()).st_mtime < self._opened:
+    def _evict_if_unused(self, file: Path) -> None:
+        """Delete an entry, unless it has been used since the cache was opened."""
+        with contextlib.suppress(FileNotFoundError):  # Another process may have deleted it first.
+            status = file.stat()
+            if status.st_mtime < self._opened_at:
                 file.unlink()
-                self._room += status.st_size
+                self._free_bytes += status.st_size

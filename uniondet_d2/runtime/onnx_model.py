@@ -1,4 +1,4 @@
-"""Running an exported model behind the same call as a `UnionDet`."""
+"""Running an exported ONNX file behind the same call as a `UnionDet`."""
 
 from typing import Any
 
@@ -10,34 +10,64 @@ from ..structures import Vocabulary
 from ..structures.network_output import NetworkOutput, to_result
 
 FORMAT_VERSION = 1
+"""Of an exported file's inputs, outputs and metadata. A file with a higher version is refused."""
+INPUT_NAME = "photo"
+"""The name of an exported file's only input. Its outputs are named after the fields of `NetworkOutput`."""
+LOG_ERRORS_ONLY = 3
+"""The `log_severity_level` at which ONNX Runtime keeps its warnings to itself."""
 
 
 class OnnxModel:
-    """Runs on the CPU, with as many threads as torch uses."""
+    """A model that `uniondet export` wrote. It runs in ONNX Runtime on the CPU, with as many threads as torch uses.
+
+    Args:
+        path: the .onnx file.
+        score_thresh: the lowest score of an interaction that is kept. A negative value stands for the threshold
+            that the model was exported with.
+
+    Attributes:
+        vocabulary: the model's objects, actions and roles, from the file's metadata.
+        score_thresh: the threshold in use.
+        device: always the CPU.
+
+    Raises:
+        UserError: if the file is not ONNX, was not exported by this package, or is from a newer release.
+    """
 
     device = torch.device("cpu")
 
     def __init__(self, path: str, score_thresh: float) -> None:
-        """A negative `score_thresh` stands for the one that the model was exported with."""
         options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads, options.log_severity_level = torch.get_num_threads(), 3
-        options.enable_mem_pattern = False  # It keeps a plan for every photo size.
+        options.intra_op_num_threads = torch.get_num_threads()
+        options.log_severity_level = LOG_ERRORS_ONLY
+        options.enable_mem_pattern = False  # Otherwise it keeps a memory plan for every size of photo that it meets.
         try:
             self._session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
         except Exception as error:  # ONNX Runtime's errors share no closer base class.
             raise UserError(f"{path} is not a readable ONNX file ({type(error).__name__})") from error
-        properties = self._session.get_modelmeta().custom_metadata_map
-        if "vocabulary" not in properties:
+
+        metadata = self._session.get_modelmeta().custom_metadata_map
+        if "vocabulary" not in metadata:
             raise UserError(f"{path} was not written by `uniondet export`")
-        if int(properties["format_version"]) > FORMAT_VERSION:
+        if int(metadata["format_version"]) > FORMAT_VERSION:
             raise UserError(f"{path} is from a newer release: upgrade uniondet_d2")
-        self.vocabulary = Vocabulary.from_json(properties["vocabulary"])
-        self.score_thresh = score_thresh if score_thresh >= 0 else float(properties["score_threshold"])
+        self.vocabulary = Vocabulary.from_json(metadata["vocabulary"])
+        self.score_thresh = score_thresh if score_thresh >= 0 else float(metadata["score_threshold"])
 
     def __call__(self, batched_inputs: list[dict[str, Any]]) -> list[dict[str, Any]]:
+        """Find the interactions in some photos, one after the other.
+
+        Args:
+            batched_inputs: for each photo, a dict whose "image" is a (3, H, W) BGR tensor of values from 0 to 255.
+                Unlike `UnionDet`, this ignores "height" and "width": the boxes refer to the image as it is given.
+
+        Returns:
+            For each photo, a dict with "instances" and "interactions".
+        """
         results = []
         for entry in batched_inputs:
             photo = entry["image"].permute(1, 2, 0).to("cpu", torch.uint8).contiguous().numpy()
-            triplets = NetworkOutput(*map(torch.from_numpy, self._session.run(None, {"photo": photo})))
-            results.append(to_result(triplets, self.vocabulary, photo.shape[:2], self.score_thresh))
+            arrays = self._session.run(None, {INPUT_NAME: photo})
+            output = NetworkOutput(*map(torch.from_numpy, arrays))
+            results.append(to_result(output, self.vocabulary, photo.shape[:2], self.score_thresh))
         return results
