@@ -1,18 +1,19 @@
-"""`uniondet benchmark`."""
+"""`uniondet benchmark`: time the models beside their stock baselines. The suites are in `uniondet_d2.benchmark`."""
 
 import argparse
-import json
 import tempfile
 from dataclasses import asdict
 from pathlib import Path
 
-SUITES = ("paper", "shipped", "points", "folder", "training")
+# The keys of uniondet_d2.benchmark.suites.SUITES. Importing that here would make --help wait for torch.
+SUITE_NAMES = ("paper", "shipped", "points", "folder", "training")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add the command's arguments to its `parser`."""
     parser.add_argument("photos", nargs="*", type=Path, metavar="PHOTOS", help="default: the bundled demo photos")
     parser.add_argument(
-        "--only", nargs="+", choices=SUITES, default=["paper", "shipped"], help="default: paper shipped"
+        "--only", nargs="+", choices=SUITE_NAMES, default=["paper", "shipped"], help="default: paper shipped"
     )
     parser.add_argument("--runs", type=int, default=10, help="photos or steps to time (default: %(default)s)")
     parser.add_argument("--int8", action="store_true", help="also export the models to int8 ONNX and time those")
@@ -24,26 +25,44 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    """Run the chosen suites, and print each one's table as soon as it is done.
+
+    Args:
+        args: the parsed command line.
+
+    Raises:
+        UserError: if an option is out of range, there are no photos, or the JSON file may not be written.
+    """
     from uniondet_d2 import UserError
-    from uniondet_d2.benchmark.suites import DEMO_PHOTOS, Benchmark
+    from uniondet_d2.benchmark.context import DEMO_PHOTOS, BenchmarkContext
+    from uniondet_d2.benchmark.suites import SUITES
     from uniondet_d2.benchmark.timing import format_timings
     from uniondet_d2.data.photos import find_photos
-    from uniondet_d2.outputs import atomic_path, check_outputs
+    from uniondet_d2.outputs import check_outputs, write_json
 
     if args.runs < 1:
         raise UserError("--runs must be at least 1")
     photos = find_photos(args.photos or [DEMO_PHOTOS])
-    check_outputs([args.json] if args.json else [], photos, overwrite=args.overwrite)
+    if args.json:
+        check_outputs([args.json], photos, overwrite=args.overwrite)
+
     timings = []
     with tempfile.TemporaryDirectory() as scratch:
-        benchmark = Benchmark(photos, Path(scratch), args.runs, args.int8, args.onnx, args.opts, args.dataset)
-        print(benchmark.hardware)
-        for suite in args.only:
-            rows = getattr(benchmark, suite)()
-            print(f"\n{format_timings(rows)}", flush=True)
-            timings += rows
+        context = BenchmarkContext(
+            paths=photos,
+            scratch=Path(scratch),
+            runs=args.runs,
+            int8=args.int8,
+            onnx=args.onnx,
+            overrides=args.opts,
+            dataset=args.dataset,
+        )
+        print(context.hardware)
+        for name in args.only:
+            suite_timings = SUITES[name](context)
+            print(f"\n{format_timings(suite_timings)}", flush=True)
+            timings += suite_timings
+
     if args.json:
-        with atomic_path(args.json) as partial:
-            partial.write_text(
-                json.dumps({"hardware": benchmark.hardware, "timings": [*map(asdict, timings)]}, indent=1)
-            )
+        figures = {"hardware": context.hardware, "timings": [asdict(timing) for timing in timings]}
+        write_json(args.json, figures, indent=1)

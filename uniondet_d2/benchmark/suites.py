@@ -1,178 +1,171 @@
-"""What is timed. Each suite's first row is the baseline of those after it."""
+"""The benchmark's suites. Each takes a `BenchmarkContext` and returns the rows of one table; see docs/speed.md."""
 
 import contextlib
 import copy
 import io
 import itertools
 import warnings
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from functools import cached_property, partial
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
-import numpy as np
-import torch
-from detectron2.config import CfgNode
 from detectron2.engine import DefaultPredictor, DefaultTrainer
 from detectron2.utils.events import EventStorage
 
-from ..config import CONFIG_DIR, get_config
+from ..config import get_config
 from ..data.detections import detections_line
-from ..data.photos import read_photo
 from ..errors import UserError
 from ..inference.predictor import Predictor
 from ..modeling import UnionDet
-from ..modeling.scoring.grouping import group_points
-from ..runtime.graphs import capture_graph
-from ..runtime.tuning import choose_dtype
-from ..structures.input_size import resize_image
-from ..structures.tensors import Regions
 from ..training.trainer import Trainer
-from .random_weights import lifelike_model, stock_config
-from .timing import Timing, against_first, time_in_turns
+from .context import BenchmarkContext, Contenders
+from .parts import time_grouping, time_interaction_parts
+from .stock_detr import StockDetr
+from .timing import Timing, compare_with_first, time_in_turns
 
-PAPER_CONFIG = "V-COCO/uniondet_R_50_FPN.yaml"
-DEMO_PHOTOS = CONFIG_DIR.with_name("demo")
+INT8_CALIBRATION_PHOTOS = 8
+"""Calibration decides an int8 model's accuracy but not its speed, so a few photos are enough here."""
+GPU_PHOTOS_PER_RUN = 100
+"""In the "folder" suite. A GPU works in large batches, and needs many photos to reach its steady rate."""
+TRAINING_WARM_UP_STEPS = 2
 
 
-@dataclass
-class Benchmark:
-    paths: Sequence[Path]
-    scratch: Path
-    runs: int = 20
-    int8: bool = False
-    onnx: Path | None = None
-    overrides: Sequence[Any] = ()
-    dataset: str | None = None
+def time_paper_model(context: BenchmarkContext) -> list[Timing]:
+    """Time the paper's model beside stock RetinaNet, both with the same random detector weights.
 
-    @cached_property
-    def hardware(self) -> str:
-        cfg = get_config(overrides=self.overrides)
-        device = torch.device(cfg.MODEL.DEVICE)
-        name = f"{torch.get_num_threads()} CPU threads ({torch.backends.cpu.get_cpu_capability()})"
-        name = torch.cuda.get_device_name(device) if device.type == "cuda" else name
-        return f"{name}, {choose_dtype(cfg.MODEL.UNIONDET.PRECISION, device)}, torch {torch.__version__}"
+    Args:
+        context: the photos and options.
 
-    @cached_property
-    def photos(self) -> list[np.ndarray]:
-        spread = self.paths[:: max(1, len(self.paths) // self.runs)]
-        return [read_photo(path) for path in itertools.islice(itertools.cycle(spread), self.runs)]
+    Returns:
+        Rows for the baseline, the model, its int8 export if that is asked for, and its interaction parts alone.
+    """
+    our_cfg, stock_cfg = context.paper_configs
+    stock = DefaultPredictor(stock_cfg)
+    ours = DefaultPredictor(our_cfg)
+    contenders = {
+        # Our model gives its results on the host, so the baseline must bring its own there too.
+        "Stock RetinaNet, boxes only": lambda photo: stock(photo)["instances"].to("cpu"),
+        "Paper model": ours,
+    }
+    return _time_model(context, contenders, ours.model, "Paper model")
 
-    def paper(self) -> list[Timing]:
-        cfg, stock = self._paper_configs
-        baseline, ours = DefaultPredictor(stock), DefaultPredictor(cfg)
+
+def time_shipped_model(context: BenchmarkContext) -> list[Timing]:
+    """Time the shipped model beside stock DETR.
+
+    Args:
+        context: the photos and options.
+
+    Returns:
+        Rows for the baseline, the model, any exports that are asked for, and its interaction parts alone.
+    """
+    cfg = get_config(overrides=context.overrides)
+    ours = DefaultPredictor(cfg)
+    contenders = {
+        "Stock transformers DETR, boxes only": StockDetr(cfg, ours.model.input_size),
+        "Shipped model": ours,
+    }
+    if context.onnx is not None:
+        contenders[context.onnx.name] = Predictor(get_config(context.onnx))
+    return _time_model(context, contenders, ours.model, "Shipped model")
+
+
+def time_point_head(context: BenchmarkContext) -> list[Timing]:
+    """Time the point head beside the union head, both on DETR and each with its own paper's scoring.
+
+    The heads are untrained, since their work does not depend on their weights.
+
+    Args:
+        context: the photos and options.
+
+    Returns:
+        Rows for the union head, which is the baseline, for the point head, and for the grouping of points alone.
+    """
+    # V-COCO's vocabulary is built in, so naming that data set needs none of its files.
+    overrides = [*context.overrides, "MODEL.WEIGHTS", "", "MODEL.UNIONDET.VOCABULARY", "vcoco_train"]
+    union = DefaultPredictor(get_config("V-COCO/uniondet_detr_R_50_eq6", overrides))
+    points = DefaultPredictor(get_config("V-COCO/points_detr_R_50", overrides))
+    with warnings.catch_warnings(action="ignore"):  # An untrained model warns that its interactions mean nothing.
+        timings = context.time_on_photos({"Union head on DETR": union, "Point head on DETR": points})
+    return [*timings, time_grouping(context, points.model)]
+
+
+def time_folder(context: BenchmarkContext) -> list[Timing]:
+    """Time the shipped model on a stream of files, from decoding them to writing a detections file.
+
+    Args:
+        context: the photos and options.
+
+    Returns:
+        One row, with the mean time for a photo. The stream is timed as a whole, so both of its figures are equal.
+    """
+    predictor = Predictor(get_config(overrides=context.overrides))
+    on_cpu = predictor.model.device.type == "cpu"
+    photo_count = context.runs if on_cpu else context.runs * GPU_PHOTOS_PER_RUN
+    timed_paths = list(itertools.islice(itertools.cycle(context.paths), photo_count))
+    # A GPU sets itself up anew for each size of photo and of batch, but a CPU only once.
+    warm_up_paths = timed_paths[:1] if on_cpu else timed_paths
+
+    def write_detections(paths: list[Path]) -> None:
+        with (context.scratch / "interactions.jsonl").open("wb") as lines:
+            for path, output in zip(paths, predictor.stream(paths), strict=True):
+                lines.write(detections_line(path.name, output["interactions"].to_records()))
+
+    work = "Shipped model, files to a detections file, per photo"
+    seconds = time_in_turns({work: write_detections}, [timed_paths], warm_up=[warm_up_paths])
+    return [Timing.from_seconds(work, seconds[work] / photo_count)]
+
+
+def time_training(context: BenchmarkContext) -> list[Timing]:
+    """Time a training step of the paper's model beside one of stock RetinaNet under `DefaultTrainer`.
+
+    Args:
+        context: the options, which must name a data set.
+
+    Returns:
+        Rows for the baseline and for the model.
+
+    Raises:
+        UserError: if there is no data set to train on.
+    """
+    if context.dataset is None:
+        raise UserError("timing the training needs --dataset")
+    our_cfg, stock_cfg = copy.deepcopy(context.paper_configs)
+    for cfg in (our_cfg, stock_cfg):
+        cfg.DATASETS.TEST = ()
+        cfg.OUTPUT_DIR = str(context.scratch)
+
+    # DefaultTrainer prints the whole model, which would bury the table. A step needs a storage for its losses.
+    with contextlib.redirect_stdout(io.StringIO()), EventStorage():
+        ours = Trainer(our_cfg)
+        stock = DefaultTrainer(stock_cfg)
+        stock.resume_or_load(resume=False)
+        ours.resume_or_load(resume=False)
         contenders = {
-            "Stock RetinaNet, boxes only": lambda photo: baseline(photo)["instances"].to("cpu"),
-            "Paper model": ours,
+            "Stock RetinaNet, training step": lambda _step: stock.run_step(),
+            "Paper model, training step": lambda _step: ours.run_step(),
         }
-        return self._compare(contenders, ours.model, "Paper model")
+        seconds = time_in_turns(contenders, range(context.runs), warm_up=range(TRAINING_WARM_UP_STEPS))
+    return compare_with_first(seconds)
 
-    def shipped(self) -> list[Timing]:
-        from transformers import DetrForObjectDetection, DetrImageProcessor
 
-        cfg = get_config(overrides=self.overrides)
-        ours, source = DefaultPredictor(cfg), cfg.MODEL.UNIONDET.DETR
-        size = {"shortest_edge": ours.model.input_size.short_edge, "longest_edge": ours.model.input_size.long_edge}
-        processor = DetrImageProcessor.from_pretrained(source.SOURCE, revision=source.REVISION, size=size)
-        detr = DetrForObjectDetection.from_pretrained(source.SOURCE, revision=source.REVISION).to(cfg.MODEL.DEVICE)
+SUITES: dict[str, Callable[[BenchmarkContext], list[Timing]]] = {
+    "paper": time_paper_model,
+    "shipped": time_shipped_model,
+    "points": time_point_head,
+    "folder": time_folder,
+    "training": time_training,
+}
+"""By their names for `--only`. The command lists the names again, since it cannot import this module for `--help`."""
 
-        @torch.no_grad()
-        def baseline(photo: np.ndarray) -> object:
-            outputs = detr(**processor(photo[:, :, ::-1].copy(), return_tensors="pt").to(cfg.MODEL.DEVICE))
-            return processor.post_process_object_detection(outputs, target_sizes=[photo.shape[:2]])[0]["boxes"].cpu()
 
-        contenders = {"Stock transformers DETR, boxes only": baseline, "Shipped model": ours}
-        if self.onnx is not None:
-            contenders[self.onnx.name] = Predictor(get_config(self.onnx))
-        return self._compare(contenders, ours.model, "Shipped model")
+def _time_model(context: BenchmarkContext, contenders: Contenders, model: UnionDet, name: str) -> list[Timing]:
+    """Time the contenders, joined by the model's int8 export if that is asked for, and its interaction parts."""
+    interaction_parts = time_interaction_parts(context, model, name)
+    if context.int8:
+        from ..runtime.export import export_onnx  # ONNX is an optional dependency.
 
-    def points(self) -> list[Timing]:
-        """Both heads with their papers' scoring on DETR, untrained: their work does not depend on the weights."""
-        contenders = {}
-        untrained = ["MODEL.WEIGHTS", "", "MODEL.UNIONDET.VOCABULARY", "vcoco_train"]  # Its names need no files.
-        for name, config in (
-            ("Union head", "V-COCO/uniondet_detr_R_50_eq6"),
-            ("Point head", "V-COCO/points_detr_R_50"),
-        ):
-            contenders[f"{name} on DETR"] = DefaultPredictor(get_config(config, [*self.overrides, *untrained]))
-        with warnings.catch_warnings(action="ignore"):
-            timings = against_first(self._time(contenders))
-        network = contenders["Point head on DETR"].model.network
-        corners = torch.rand(3, 1, 100, 2, 2, device=network.has_own_row.device).cumsum(3).flatten(3) * 400
-        scores = torch.rand(1, 100, len(network.compatibility.optional), device=corners.device)
-        arguments = corners[0, :, :20], corners[1], Regions(corners[2], scores, scores, 1), 80.0
-        seconds = self._time({"Grouping 20 people, 100 objects and 100 points": lambda _: group_points(*arguments)})
-        return timings + against_first(seconds)
-
-    def folder(self) -> list[Timing]:
-        """Milliseconds a photo, from JPEG files to detection records."""
-        predictor = Predictor(get_config(overrides=self.overrides))
-        count = self.runs * (1 if predictor.model.device.type == "cpu" else 100)
-        paths = list(itertools.islice(itertools.cycle(self.paths), count))
-
-        def run(batch: list[Path]) -> None:
-            with (self.scratch / "interactions.jsonl").open("wb") as lines:
-                for path, result in zip(batch, predictor.stream(batch), strict=True):
-                    lines.write(detections_line(path.name, result["interactions"].to_records()))
-
-        warm_up = paths[:1] if predictor.model.device.type == "cpu" else paths
-        (seconds,) = time_in_turns({"": run}, [paths], [warm_up]).values()
-        return [Timing.of("Shipped model, files to a detections file, per photo", seconds / count)]
-
-    def training(self) -> list[Timing]:
-        if self.dataset is None:
-            raise UserError("timing the training needs --dataset")
-        cfg, stock = (config.clone() for config in self._paper_configs)
-        for config in (cfg, stock):
-            config.DATASETS.TEST, config.OUTPUT_DIR = (), str(self.scratch)
-        with contextlib.redirect_stdout(io.StringIO()), EventStorage():  # DefaultTrainer logs the whole model.
-            trainers = {"Paper model, training step": Trainer(cfg)}
-            trainers = {"Stock RetinaNet, training step": DefaultTrainer(stock), **trainers}
-            for trainer in trainers.values():
-                trainer.resume_or_load(resume=False)
-            steps = {name: lambda _, trainer=trainer: trainer.run_step() for name, trainer in trainers.items()}
-            return against_first(time_in_turns(steps, range(self.runs), range(2)))
-
-    @cached_property
-    def _paper_configs(self) -> tuple[CfgNode, CfgNode]:
-        """Ours and the stock one, with the same random detector."""
-        cfg = get_config(PAPER_CONFIG, [*self.overrides, "MODEL.WEIGHTS", ""])
-        if self.dataset is not None:
-            cfg.DATASETS.TRAIN = (self.dataset,)
-        model, stock = lifelike_model(cfg, self.photos[0]), stock_config(cfg)
-        stock.MODEL.RETINANET.NUM_CLASSES = len(model.vocabulary.objects)
-        for config, part, name in ((cfg, model, "ours.pth"), (stock, model.network.detector.retinanet, "stock.pth")):
-            config.MODEL.WEIGHTS = str(self.scratch / name)
-            torch.save({"model": part.state_dict()}, config.MODEL.WEIGHTS)
-        return cfg, stock
-
-    def _compare(
-        self, contenders: dict[str, Callable[[np.ndarray], object]], model: UnionDet, name: str
-    ) -> list[Timing]:
-        parts = self._interaction_parts(model, name)
-        if self.int8:
-            from ..runtime.export import export_onnx
-
-            export_onnx(copy.deepcopy(model), self.scratch / "int8.onnx", self.paths[:8])
-            contenders[f"{name}, int8 ONNX Runtime"] = Predictor(get_config(self.scratch / "int8.onnx"))
-        return [*against_first(self._time(contenders)), parts]
-
-    @torch.no_grad()
-    def _interaction_parts(self, model: UnionDet, name: str) -> Timing:
-        """The head, the scorer and the choice of rows alone, timed on a photo's real features and detections."""
-        network = model.runtime.network
-        inputs = []
-        for photo in self.photos[:3]:
-            image = resize_image(torch.from_numpy(photo).permute(2, 0, 1), model.input_size(*photo.shape[:2]))
-            features = network.detector.extract(network.detector.batch([image]))
-            inputs.append((features, network.detector.detect(features, model.sizes_of([image]))))
-        steps: list[Callable[[], object]] = [partial(network.interact, *arguments) for arguments in inputs]
-        if model.device.type == "cuda":
-            steps = [capture_graph(step)[0].replay for step in steps]
-        work = f"{name}: its interaction parts alone"
-        return Timing.of(work, time_in_turns({work: lambda step: step()}, steps * 7, steps)[work])
-
-    def _time(self, contenders: dict[str, Any]) -> dict[str, np.ndarray]:
-        # A GPU sets itself up for each size; a CPU only once.
-        return time_in_turns(contenders, self.photos, self.photos if torch.cuda.is_initialized() else self.photos[:1])
+        exported = context.scratch / "int8.onnx"
+        # Exporting moves a model to the CPU, so it gets a copy.
+        export_onnx(copy.deepcopy(model), exported, context.paths[:INT8_CALIBRATION_PHOTOS])
+        contenders = {**contenders, f"{name}, int8 ONNX Runtime": Predictor(get_config(exported))}
+    return [*context.time_on_photos(contenders), interaction_parts]
