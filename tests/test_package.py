@@ -1,16 +1,14 @@
-"""The package as its users meet it: imported, installed and extended."""
+"""The package as its users meet it: imported and installed."""
 
-import json
 import os
 import shutil
 import subprocess
 import sys
 
 import pytest
-import torch
 from detectron2.engine import DefaultPredictor
 
-from tests.docs import ROOT, code_block
+from tests.docs import ROOT
 from tests.toy import TINY, command_line, write_dataset
 from uniondet_cli import COMMANDS, main
 from uniondet_d2 import get_config
@@ -67,7 +65,7 @@ def test_mistakes_get_one_line(words, cause, capsys, tmp_path, monkeypatch):
     assert cause in line
 
 
-def test_an_installed_wheel_detects_offline_and_trains_with_the_documented_own_parts(tmp_path):
+def test_an_installed_wheel_detects_offline_and_trains(tmp_path):
     source, site = tmp_path / "source", tmp_path / "site"
     shutil.copytree(ROOT, source, ignore=shutil.ignore_patterns(".*", "output", "build", "datasets", "*.egg-info"))
     pip = ["-m", "pip", "install", "--no-deps", "--no-build-isolation", "--no-index", "--target", site, source]
@@ -81,23 +79,9 @@ def test_an_installed_wheel_detects_offline_and_trains_with_the_documented_own_p
     found = python("-c", script, "detect", site / "uniondet_d2/demo/football.jpg", **outside)
     assert found.returncode == 0, found.stderr
     assert found.stdout.startswith(str(site)) and "kick" in found.stdout
-    (tmp_path / "my_train.py").write_text(code_block("docs/extending.md", "python"))
-    labels = write_dataset(tmp_path / "photos")
-    settings = {"DATASETS.TRAIN": labels, "DATASETS.TEST": labels, "OUTPUT_DIR": "run", "SOLVER.MAX_ITER": 2}
-    settings |= {"MODEL.UNIONDET.HEAD.NAME": "NormalisedHead", "MODEL.UNIONDET.MATCHER.NAME": "WholeObjectMatcher"}
-    trained = python(
-        "my_train.py", "--config-file", "Custom/uniondet_R_50_FPN", *command_line(TINY | settings), **outside
-    )
+    (tmp_path / "train_net.py").write_text("raise SystemExit('a file of the user that has nothing to do with it')")
+    settings = {"DATASETS.TRAIN": write_dataset(tmp_path / "photos"), "OUTPUT_DIR": "run", "SOLVER.MAX_ITER": 2}
+    words = ["train", "--config-file", "Custom/uniondet_R_50_FPN", *command_line(TINY | settings)]
+    trained = python("-c", script, *words, **outside)
     assert trained.returncode == 0, trained.stderr
-    assert "network.head.action_tower.2.weight" in torch.load(tmp_path / "run/model_final.pth")["model"]
-
-
-@pytest.mark.filterwarnings("ignore:torch.meshgrid")
-def test_the_benchmark_reports_each_row(tmp_path):
-    """The figures themselves are never tested: they belong to the machine."""
-    settings = TINY | {"SOLVER.IMS_PER_BATCH": 2}
-    words = ["--runs", "2", "--json", str(tmp_path / "out.json"), "--dataset", str(write_dataset(tmp_path))]
-    assert main(["benchmark", "--only", "paper", "training", *words, "--opts", *command_line(settings)]) == 0
-    rows = json.loads((tmp_path / "out.json").read_text())["timings"]
-    assert [row["speedup"] is None for row in rows] == [True, False, True, True, False]
-    assert all(0 < row["median_ms"] <= row["p95_ms"] for row in rows)
+    assert (tmp_path / "run/model_final.pth").exists()

@@ -75,7 +75,14 @@ def write_dataset(folder, scenes=SCENES):
 
 def tiny_config(name="V-COCO/uniondet_R_50_FPN", **overrides):
     """Keys in `overrides` have "__" for each dot."""
-    return get_config(name, TINY | {key.replace("__", "."): value for key, value in overrides.items()})
+    settings = {key.replace("__", "."): value for key, value in overrides.items()}
+    tiny = dict(TINY)
+    # A model refuses the keys that it would ignore.
+    if "points" in name:
+        del tiny["MODEL.UNIONDET.UNION.ANCHOR_SIZES"]
+    if settings.get("MODEL.UNIONDET.SCORER.NAME") == "LearnedScorer":
+        del tiny["MODEL.UNIONDET.SCORER.WIDTH"]
+    return get_config(name, tiny | settings)
 
 
 def command_line(overrides):

@@ -1,14 +1,31 @@
-"""Cut a training checkpoint down to its weights, in 16 bits: python tools/pack_weights.py SOURCE TARGET"""
+"""Cut a training checkpoint down to its weights, in 16 bits, as the package ships them."""
 
-import sys
+import argparse
+from pathlib import Path
 
 import torch
 
 from uniondet_d2.modeling.checkpoints import read_checkpoint
-from uniondet_d2.outputs import atomic_path
+from uniondet_d2.outputs import atomic_path, check_outputs
+
+
+def pack_weights(source: Path, target: Path) -> None:
+    """Write a checkpoint without the optimizer's state, and with its floats in half precision.
+
+    Args:
+        source: a checkpoint from training.
+        target: the file to write. An earlier one is replaced.
+    """
+    check_outputs([target], [source], overwrite=True)
+    weights = read_checkpoint(str(source))["model"]
+    packed = {key: value.half() if value.is_floating_point() else value for key, value in weights.items()}
+    with atomic_path(target) as partial:
+        torch.save({"model": packed}, partial)
+
 
 if __name__ == "__main__":
-    source, target = sys.argv[1:]
-    weights = read_checkpoint(source)["model"]
-    with atomic_path(target) as partial:
-        torch.save({"model": {key: x.half() if x.is_floating_point() else x for key, x in weights.items()}}, partial)
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("source", type=Path)
+    parser.add_argument("target", type=Path)
+    args = parser.parse_args()
+    pack_weights(args.source, args.target)

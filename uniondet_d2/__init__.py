@@ -1,6 +1,6 @@
 """Human-object interaction detection for detectron2. Importing this registers the models and data sets.
 
-docs/extending.md has a map of the folders.
+docs/architecture.md has a map of the folders.
 """
 
 from importlib.util import find_spec

@@ -20,6 +20,8 @@ from .errors import UserError, first_few
 
 StrPath = str | os.PathLike[str]
 
+_PARTIAL_PREFIX = ".partial-"
+
 
 def check_outputs(outputs: Sequence[Path], inputs: Iterable[StrPath] = (), *, overwrite: bool = False) -> None:
     """Refuse outputs that cannot be written, or that would replace something that must be kept.
@@ -87,7 +89,7 @@ def atomic_path(path: StrPath) -> Iterator[Path]:
     """
     target = Path(path)
     target.parent.mkdir(parents=True, exist_ok=True)
-    partial = target.with_name(f".partial-{uuid.uuid4().hex}{target.suffix}")
+    partial = target.with_name(f"{_PARTIAL_PREFIX}{uuid.uuid4().hex}{target.suffix}")
     try:
         yield partial
         with partial.open("rb+") as written:
@@ -95,6 +97,17 @@ def atomic_path(path: StrPath) -> Iterator[Path]:
         partial.replace(target)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def remove_partial_files(folders: Iterable[Path]) -> None:
+    """Delete the half-written files that `atomic_path` leaves behind when its process is killed.
+
+    Args:
+        folders: the folders that the killed run wrote to. Their subfolders are not searched.
+    """
+    for folder in folders:
+        for file in folder.glob(f"{_PARTIAL_PREFIX}*"):
+            file.unlink()
 
 
 def write_picture(path: Path, bgr: np.ndarray) -> None:

@@ -6,7 +6,7 @@ from uniondet_d2.data import get_records, get_vocabulary, register_hoi_dataset, 
 from uniondet_d2.errors import UserError
 
 
-def test_the_benchmarks_have_names_and_vocabularies_without_files(tmp_path, monkeypatch):
+def test_the_public_sets_have_names_and_vocabularies_without_files(tmp_path, monkeypatch):
     monkeypatch.setenv("DETECTRON2_DATASETS", str(tmp_path))
     assert {"hico_det_train", "hico_det_test", "vcoco_trainval", "vcoco_test"} <= set(DatasetCatalog.list())
     sizes = [
@@ -27,7 +27,7 @@ def test_registering_reads_nothing_until_asked(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("name", "cause"), [("vcoco", "one of .*vcoco_train"), ("coco_2017_val", "unknown HOI"), ("no.json", "missing")]
+    ("name", "cause"), [("vcoco", "one of .*vcoco_train"), ("mine", "unknown HOI.*--import"), ("no.json", "missing")]
 )
 def test_unknown_names(name, cause):
     with pytest.raises(UserError, match=cause):

@@ -5,9 +5,9 @@ from detectron2.data import transforms as T
 
 from tests.toy import COLORS, tiny_config, write_dataset
 from uniondet_d2 import UserError
-from uniondet_d2.data import get_records, get_vocabulary
-from uniondet_d2.data.loader import build_train_loader, repeat_factors
+from uniondet_d2.data import build_hoi_train_loader, get_records, get_vocabulary
 from uniondet_d2.data.mapper import HoiMapper, keep_boxes
+from uniondet_d2.data.sampler import repeat_factors
 from uniondet_d2.structures.input_size import InputSize
 
 
@@ -32,8 +32,9 @@ def test_filtering_renumbers_pairs_and_keeps_the_action():
 
 def test_pairs_stay_on_their_pixels_through_random_crops(labels):
     np.random.seed(0)
-    cfg, vocabulary = tiny_config(INPUT__CROP__ENABLED=True, INPUT__CROP__SIZE=[0.4, 0.4]), get_vocabulary(labels)
-    mapper, checked = HoiMapper(cfg, vocabulary), 0
+    mapper = HoiMapper(tiny_config(DATASETS__TRAIN=labels, INPUT__CROP__ENABLED=True, INPUT__CROP__SIZE=[0.4, 0.4]))
+    vocabulary = get_vocabulary(labels)
+    checked = 0
     for record in get_records(labels) * 25:
         sample = mapper(record)
         people, objects, real = sample["truth"].boxed_pairs()
@@ -59,11 +60,11 @@ def test_photos_with_rare_roles_repeat():
 def test_missing_photos_stop_training_at_the_start(labels, tmp_path):
     (tmp_path / "2.png").unlink()
     with pytest.raises(UserError, match=r"1 of 4 photos are missing: .*2\.png"):
-        build_train_loader(tiny_config(DATASETS__TRAIN=labels), get_vocabulary(labels))
+        build_hoi_train_loader(tiny_config(DATASETS__TRAIN=labels))
 
 
 def test_a_broken_photo_is_one_line_even_from_a_worker(labels, tmp_path):
     (tmp_path / "2.png").write_text("not a photo")
-    loader = build_train_loader(tiny_config(DATASETS__TRAIN=labels, DATALOADER__NUM_WORKERS=1), get_vocabulary(labels))
+    loader = build_hoi_train_loader(tiny_config(DATASETS__TRAIN=labels, DATALOADER__NUM_WORKERS=1))
     with pytest.raises(UserError, match=r"^\S*2\.png is not a readable photo"):
         next(iter(loader))

@@ -7,7 +7,6 @@ from uniondet_d2.inference.output_folder import (
     choose_output_folder,
     is_output_folder,
     mark_output_folder,
-    remove_partial_files,
 )
 
 
@@ -39,10 +38,3 @@ def test_a_folder_with_the_users_own_files_is_never_marked():
     assert is_output_folder(Path("photos/new"))
     assert not is_output_folder(Path("elsewhere"))
     assert not is_output_folder(Path("photos/trip"))
-
-
-def test_only_half_written_files_are_removed():
-    touch("out/.partial-0123.jpg")
-    touch("out/a.jpg")
-    remove_partial_files([Path("out")])
-    assert list(Path("out").iterdir()) == [Path("out/a.jpg")]

@@ -9,7 +9,8 @@ from detectron2.modeling import build_model
 from tests.toy import tiny_config
 from uniondet_d2 import Role, UnionDet, UserError, Vocabulary
 from uniondet_d2.data import VCOCO_VOCABULARY
-from uniondet_d2.inference.loading import HoiCheckpointer, load_model
+from uniondet_d2.inference.loading import load_model
+from uniondet_d2.modeling import HoiCheckpointer
 
 
 @pytest.fixture(scope="module")

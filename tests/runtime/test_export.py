@@ -5,6 +5,7 @@ import pytest
 import torch
 
 from tests.docs import ROOT, code_block
+from tests.runtime.comparing import assert_same
 from tests.toy import noise_photo, tiny_config
 from uniondet_cli import main
 from uniondet_d2 import Predictor, UserError, get_config
@@ -25,11 +26,7 @@ def test_one_export_equals_the_model_at_every_size(tmp_path, name):
     for size in [(128, 128), (128, 301), (700, 128)]:  # Sizes that need no resizing, whose rounding differs.
         photo = noise_photo(*size)
         found, (expected,) = exported(photo), model([{"image": torch.from_numpy(photo).permute(2, 0, 1)}])
-        assert len(expected["interactions"]) > 0
-        torch.testing.assert_close(found["interactions"].scores, expected["interactions"].scores, atol=1e-3, rtol=0)
-        torch.testing.assert_close(
-            *(x["instances"].pred_boxes.tensor[:5] for x in (found, expected)), atol=0.05, rtol=0
-        )
+        assert_same(found, expected)
     assert exported(noise_photo(1, 1))["instances"].image_size == (1, 1)
 
 

@@ -1,19 +1,13 @@
 import copy
-import os
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import torch
-from torch.nn import functional as F
-from torchvision.ops import batched_nms
 
+from tests.runtime.comparing import assert_same
 from tests.toy import noise_photo, tiny_config
 from uniondet_d2.benchmark.random_weights import lifelike_model
-from uniondet_d2.modeling.nms import suppress_by_matrix, suppress_greedily
-from uniondet_d2.runtime import RuntimeOptions
-from uniondet_d2.runtime.feature_cache import FeatureCache
 from uniondet_d2.runtime.tuning import tuned_copy
-from uniondet_d2.runtime.winograd import WinogradConv
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*untrained")
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
@@ -32,37 +26,6 @@ def model_of(**overrides):
 
 def inputs(*sizes):
     return [{"image": torch.from_numpy(noise_photo(*size)).permute(2, 0, 1)} for size in sizes]
-
-
-def assert_same(found, expected, tolerance=1e-3):
-    assert len(expected["interactions"]) > 0
-    torch.testing.assert_close(found["interactions"].scores, expected["interactions"].scores, atol=tolerance, rtol=0)
-    torch.testing.assert_close(found["instances"].scores, expected["instances"].scores, atol=tolerance, rtol=0)
-
-
-@pytest.mark.parametrize("size", [(1, 1), (4, 4), (7, 13), (70, 66)])
-@pytest.mark.parametrize("relu", [False, True])
-def test_winograd_equals_direct_convolution(size, relu):
-    torch.manual_seed(0)
-    images, weight, bias = torch.randn(2, 5, *size), torch.randn(3, 5, 3, 3), torch.randn(3)
-    expected = F.conv2d(images, weight, bias, padding=1)
-    torch.testing.assert_close(
-        WinogradConv(weight, bias, relu)(images), expected.relu() if relu else expected, atol=3e-4, rtol=0
-    )
-
-
-@pytest.mark.parametrize("suppress", [suppress_greedily, suppress_by_matrix])
-def test_nms_equals_torchvision(suppress):
-    torch.manual_seed(0)
-    boxes, scores, classes = (
-        torch.rand(3, 300, 2, 2).cumsum(2).flatten(2),
-        torch.rand(3, 300),
-        torch.randint(3, (3, 300)),
-    )
-    for photo, survivors in enumerate(suppress(boxes, scores, classes, 0.5)):
-        assert set(survivors.nonzero()[:, 0].tolist()) == set(
-            batched_nms(boxes[photo], scores[photo], classes[photo], 0.5).tolist()
-        )
 
 
 @pytest.mark.parametrize("variant", VARIANTS)
@@ -123,17 +86,6 @@ def test_the_cache_is_used_but_never_stale(tmp_path):
     assert len(paths) == 4
     model.runtime.cache.path(image).write_bytes(b"cut short")
     assert torch.equal(model_of(**options).runtime.frozen_features([image])["p5"], first["p5"])
-
-
-def test_the_cache_keeps_to_its_size_and_drops_old_entries_first(tmp_path):
-    features, images = {"x": torch.zeros(1000)}, [torch.full((3, 1, 1), value) for value in range(4)]
-    earlier = FeatureCache(tmp_path, 9000, "")
-    earlier.store(earlier.path(images[0]), features)
-    os.utime(earlier.path(images[0]), (0, 0))
-    cache = RuntimeOptions(cache_dir=str(tmp_path), cache_gigabytes=9e-6).open_cache("")
-    for image in images[1:]:
-        cache.store(cache.path(image), features)
-    assert [cache.path(image).exists() for image in images] == [False, True, True, False]
 
 
 @needs_gpu

@@ -1,18 +1,18 @@
-"""The benchmarks' configs on real photos."""
+"""The public data sets' configs on real photos."""
 
 import json
 import os
 
 import pytest
+from detectron2.engine import default_argument_parser
 
+import train_net
 from tests.toy import TINY, command_line
-from uniondet_cli import main
 from uniondet_d2 import get_config
 from uniondet_d2.data import HICO_VOCABULARY, get_records, write_hoi_dataset
 from uniondet_d2.data.mapper import map_for_testing
 from uniondet_d2.evaluation import HOIEvaluator
 from uniondet_d2.inference.loading import load_model
-from uniondet_d2.training.trainer import Trainer
 
 
 def present(name):
@@ -41,8 +41,8 @@ def test_hico_configs_train_and_evaluate(datasets, tmp_path, monkeypatch, config
         "SOLVER.WARMUP_ITERS": 5,
     }
     official = classmethod(lambda _, cfg, name: HOIEvaluator(name, tmp_path, protocol="hico"))
-    monkeypatch.setattr(Trainer, "build_evaluator", official)
-    assert main(["train", "--config-file", config, *command_line(settings)]) == 0
+    monkeypatch.setattr(train_net.Trainer, "build_evaluator", official)
+    train_net.main(default_argument_parser().parse_args(["--config-file", config, *command_line(settings)]))
     first, second, *_ = (
         json.loads(line)["total_loss"] for line in (tmp_path / "metrics.json").read_text().splitlines()[:2]
     )

@@ -19,7 +19,7 @@ from torchvision.ops import box_iou
 
 from tests.toy import SCENES, TINY, command_line, tiny_config, write_dataset
 from uniondet_cli import main
-from uniondet_d2.training.trainer import Trainer
+from uniondet_d2.training import HoiTrainer
 
 ROOT = Path(__file__).parents[2]
 CONFIG = "Custom/uniondet_R_50_FPN"
@@ -108,7 +108,7 @@ def test_two_processes_train_without_positives_on_a_scaled_schedule(tmp_path):
 def test_every_weight_gets_a_gradient_without_positives(tmp_path, overrides):
     """Otherwise a distributed worker would wait for ever."""
     labels = write_dataset(tmp_path, [([("ball", (8, 8, 40, 40))], [])])
-    trainer = Trainer(tiny_config(**{"name": CONFIG} | overrides, DATASETS__TRAIN=labels, OUTPUT_DIR=tmp_path))
+    trainer = HoiTrainer(tiny_config(**{"name": CONFIG} | overrides, DATASETS__TRAIN=labels, OUTPUT_DIR=tmp_path))
     with EventStorage():
         trainer.run_step()
     trained = {name: weight for name, weight in trainer.model.named_parameters() if weight.requires_grad}
@@ -140,7 +140,7 @@ def test_a_run_killed_during_a_save_resumes_whole(tmp_path):
     final = torch.load(run / "model_final.pth")
     assert final["trainer"]["_trainer"]["optimizer"]["state"][0]["step"] == done + 1
     assert final["trainer"]["hooks"]["LRScheduler"]["last_epoch"] == done + 1
-    trainer = Trainer(tiny_config(CONFIG, DATASETS__TRAIN=tmp_path / "photos/labels.json", OUTPUT_DIR=run))
+    trainer = HoiTrainer(tiny_config(CONFIG, DATASETS__TRAIN=tmp_path / "photos/labels.json", OUTPUT_DIR=run))
     trainer.resume_or_load()
     for part in ("head", "detector"):
         key = f"network.{part}.positives.average"

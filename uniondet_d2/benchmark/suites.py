@@ -16,7 +16,7 @@ from ..data.detections import detections_line
 from ..errors import UserError
 from ..inference.predictor import Predictor
 from ..modeling import UnionDet
-from ..training.trainer import Trainer
+from ..training import HoiTrainer
 from .context import BenchmarkContext, Contenders
 from .parts import time_grouping, time_interaction_parts
 from .stock_detr import StockDetr
@@ -136,7 +136,7 @@ def time_training(context: BenchmarkContext) -> list[Timing]:
 
     # DefaultTrainer prints the whole model, which would bury the table. A step needs a storage for its losses.
     with contextlib.redirect_stdout(io.StringIO()), EventStorage():
-        ours = Trainer(our_cfg)
+        ours = HoiTrainer(our_cfg)
         stock = DefaultTrainer(stock_cfg)
         stock.resume_or_load(resume=False)
         ours.resume_or_load(resume=False)

@@ -155,7 +155,8 @@ def _set_value(cfg: CfgNode, key: str, value: Any, where: str = "") -> None:
     if isinstance(value, os.PathLike):
         value = os.fspath(value)
     if isinstance(current, str) and isinstance(value, str):
-        value = repr(value)  # yacs evaluates text, which would turn a folder named 2024 into a number.
+        # yacs evaluates text, which would turn a folder named 2024 into a number.
+        value = repr(value)
     else:
         value = CfgNode._decode_cfg_value(value)
     if isinstance(current, float) and type(value) is int:

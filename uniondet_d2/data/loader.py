@@ -14,7 +14,7 @@ from torch.utils.data import DataLoader
 
 from ..errors import UserError
 from .catalog import get_records, require_photos
-from .combining import get_train_records, merged_records  # noqa: F401
+from .combining import get_train_records
 from .mapper import HoiMapper, map_for_testing
 from .records import Record
 from .sampler import build_sampler

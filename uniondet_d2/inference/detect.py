@@ -22,10 +22,10 @@ from detectron2.utils import comm
 
 from ..errors import UserError, first_few
 from ..modeling.checkpoints import local_weights
-from ..outputs import StrPath, check_outputs
+from ..outputs import StrPath, check_outputs, remove_partial_files
 from .annotator import Annotator, WorkSummary
 from .journal import Journal, JournalSpan, JournalWriter
-from .output_folder import DETECTIONS_FILE, choose_output_folder, mark_output_folder, remove_partial_files
+from .output_folder import DETECTIONS_FILE, choose_output_folder, mark_output_folder
 from .predictor import Predictor
 from .sources import Source, camera_index, camera_source, file_version, find_sources
 from .workers import distribute_work

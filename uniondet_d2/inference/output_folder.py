@@ -1,6 +1,6 @@
 """The folder that `detect` writes to: choosing it, and keeping its pictures from being taken for inputs."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from ..errors import UserError
@@ -60,14 +60,3 @@ def mark_output_folder(output: Path, inputs: Sequence[StrPath]) -> None:
 def is_output_folder(folder: Path) -> bool:
     """Return whether `mark_output_folder` has marked `folder` itself; its parents are not looked at."""
     return (folder / _MARKER_FILE).exists()
-
-
-def remove_partial_files(folders: Iterable[Path]) -> None:
-    """Delete the half-written files that `atomic_path` leaves behind when its process is killed.
-
-    Args:
-        folders: the folders that the killed run wrote to. Their subfolders are not searched.
-    """
-    for folder in folders:
-        for file in folder.glob(".partial-*"):
-            file.unlink()

@@ -13,7 +13,7 @@ from tqdm import tqdm
 from ..config import get_config
 from ..data import get_vocabulary, write_hoi_dataset
 from ..data.catalog import dataset_files
-from ..data.loader import merged_records
+from ..data.combining import merged_records
 from ..data.photos import find_photos, read_photo
 from ..data.records import Record
 from ..errors import UserError

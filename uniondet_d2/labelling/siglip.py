@@ -79,7 +79,7 @@ class SiglipEncoder:
         self._sentence_embeddings: dict[str, Tensor] = {}
 
     def embed_crops(self, image: Tensor, boxes: Sequence[CropBox]) -> Tensor:
-        """Embed parts of a photo. The results are cached on disk, so trying other actions on it is quick.
+        """Embed parts of a photo. With the feature cache on, trying other actions on the same photo is quick.
 
         Args:
             image: (3, H, W) uint8 BGR.
@@ -89,6 +89,9 @@ class SiglipEncoder:
             (K, D) unit vectors.
         """
         crops = [self._resized_crop(image, box) for box in boxes]
+        if self._crop_cache is None:
+            return F.normalize(self._run_vision_model(torch.stack(crops)), dim=-1)
+
         paths = [self._crop_cache.path(crop) for crop in crops]
         embeddings = {}
         uncached_crops = {}

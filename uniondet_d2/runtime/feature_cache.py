@@ -18,6 +18,8 @@ _FORMAT_VERSION = 1
 """Part of every entry's hash. Raise it whenever a detector's `extract` changes, so that older entries are not found."""
 _SPARE_DISK_BYTES = 5 * 2**30
 """The cache leaves this much of its disk free."""
+_ENTRY_PATTERN = "[0-9a-f]" * 64 + ".safetensors"
+"""An entry is named by its SHA-256 digest. Any other file in the folder is the user's, and is never evicted."""
 
 
 def fingerprint(*modules: nn.Module) -> str:
@@ -58,7 +60,7 @@ class FeatureCache:
         self._source_digest = hashlib.sha256(f"{_FORMAT_VERSION} {source}".encode())
 
         entries = []
-        for file in folder.glob("[!.]*.safetensors"):  # The hidden files are those still being written.
+        for file in folder.glob(_ENTRY_PATTERN):
             status = file.stat()
             entries.append((status.st_mtime, status.st_size, file))
         self._newest_first = [file for _, _, file in sorted(entries, reverse=True)]

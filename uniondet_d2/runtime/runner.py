@@ -43,15 +43,17 @@ class RuntimeOptions:
         cache_dir = options.CACHE.DIR if options.CACHE.ENABLED else ""
         return cls(options.TUNED, options.PRECISION, cache_dir, options.CACHE.MAX_GIGABYTES)
 
-    def open_cache(self, source: str) -> FeatureCache:
+    def open_cache(self, source: str) -> FeatureCache | None:
         """Open the feature cache.
 
         Args:
             source: text that changes with everything, other than the photo, that the features depend on.
 
         Returns:
-            A cache that finds only the entries of this source.
+            A cache that finds only the entries of this source, or None if caching is off.
         """
+        if not self.cache_dir:
+            return None
         return FeatureCache(Path(self.cache_dir).expanduser(), self.cache_gigabytes * 1e9, source)
 
 

@@ -231,6 +231,3 @@ def _usable_layout_sets(cfg: CfgNode) -> list[str]:
         else:
             logger.warning("%s of DATASETS.LAYOUT is not used: it lists other classes or actions than the model", name)
     return usable
-
-
-Trainer = HoiTrainer

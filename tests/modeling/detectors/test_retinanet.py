@@ -7,7 +7,8 @@ from detectron2.modeling import build_model
 from tests.toy import noise_photo, tiny_config, write_dataset
 from uniondet_d2 import UserError
 from uniondet_d2.benchmark.random_weights import lifelike_model, stock_config
-from uniondet_d2.inference.loading import HoiCheckpointer, load_model
+from uniondet_d2.inference.loading import load_model
+from uniondet_d2.modeling import HoiCheckpointer
 
 
 @pytest.fixture(scope="module")
@@ -42,7 +43,7 @@ def test_instance_features_are_a_convolutions_patches():
     detector = build_model(tiny_config()).network.detector
     levels = [torch.randn(2, 32, *size) for size in [(3, 5), (2, 3), (1, 1)]]
     patches = torch.cat([torch.nn.functional.unfold(level, 3, padding=1) for level in levels], dim=2)
-    described = detector._describe(levels, torch.arange(22 * 9).expand(2, -1))
+    described = detector._anchor_features(levels, torch.arange(22 * 9).expand(2, -1))
     expected = patches.view(2, 32, 9, 22).permute(0, 3, 2, 1).flatten(2).repeat_interleave(9, dim=1)
     assert torch.equal(described, torch.cat([expected, torch.eye(9).repeat(2, 22, 1)], dim=2))
 

@@ -63,12 +63,21 @@ def test_a_photo_without_people_has_no_interactions(predictor, photo):
     assert output["instances"].image_size == photo.shape[:2]
 
 
-def test_bystanding_objects_get_no_triplet(predictor):
-    output = predictor(cv2.imread(str(ROOT / "demo/basketball.png")))
-    names, instances = predictor.model.vocabulary.objects, output["instances"]
-    seen = {names[index] for index in instances.pred_classes[instances.scores > 0.5]}
-    assert seen - {"person", "sports ball"}
-    assert {row.get("object") for row in output["interactions"].to_records()} <= {None, "person", "sports ball"}
+def test_a_bystanding_object_gets_no_triplet(predictor):
+    """A copy of the ball lies far from everybody. It is detected, but only the ball at the foot is in triplets."""
+    grass = FOOTBALL[330, 20]
+    wide = np.full((len(FOOTBALL), 1300, 3), grass)
+    wide[:, :548] = FOOTBALL
+    wide[282:, 1200:1270] = FOOTBALL[282:, 328:398]
+    output = predictor(wide)
+
+    instances = output["instances"]
+    is_ball = instances.pred_classes == predictor.model.vocabulary.object_index("sports ball")
+    ball_lefts = instances.pred_boxes.tensor[is_ball & (instances.scores > 0.9), 0]
+    assert sorted(ball_lefts.tolist()) == pytest.approx([336, 1208], abs=8)
+    pairs = [row for row in output["interactions"].to_records() if row["object_box"]]
+    assert sorted(row["action"] for row in pairs) == ["kick", "look"]
+    assert [row["object_box"][0] for row in pairs] == pytest.approx([336, 336], abs=8)
 
 
 def test_bf16_finds_the_same_kick():
@@ -78,9 +87,9 @@ def test_bf16_finds_the_same_kick():
     assert half["object_box"] == pytest.approx(full["object_box"], abs=1.5)
 
 
-def test_a_fourth_channel_is_refused(predictor):
+def test_the_model_itself_refuses_a_fourth_channel(predictor):
     with pytest.raises(UserError, match="three channels"):
-        predictor(np.zeros((8, 8, 4), np.uint8))
+        predictor.model([{"image": torch.zeros(4, 8, 8)}])
 
 
 def test_the_readme_example(monkeypatch, capsys):

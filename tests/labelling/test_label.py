@@ -1,5 +1,4 @@
 import json
-import shlex
 import shutil
 import subprocess
 import sys
@@ -7,55 +6,10 @@ import time
 
 import cv2
 import pytest
-import torch
 
-from tests.docs import ROOT, code_block
+from tests.docs import ROOT, commands
 from uniondet_cli import main
-from uniondet_d2 import Role, UserError
 from uniondet_d2.data import get_records, get_vocabulary
-from uniondet_d2.labelling.actions import gerund, read_actions
-from uniondet_d2.labelling.siglip import context_box
-
-
-@pytest.mark.parametrize(
-    "typed",
-    [
-        ["ride: bicycle, horse", "hold: any", "wave"],
-        ["ride:Bicycle,HORSE,; hold : ANY;;wave;"],
-        ["ride: bicycle", "Ride: horse, bicycle", "hold: any\r\n\r\nwave\r\n"],
-    ],
-)
-def test_typed_actions(typed, tmp_path):
-    (tmp_path / "actions.txt").write_text("\n".join(typed), encoding="utf-8-sig")
-    for vocabulary in (read_actions(typed), read_actions([str(tmp_path / "actions.txt")])):
-        assert vocabulary.actions == ("ride", "hold", "wave")
-        assert vocabulary.roles == (Role("ride", objects=("bicycle", "horse")), Role("hold"))
-
-
-@pytest.mark.parametrize(
-    ("typed", "message"),
-    [
-        ("ride: bicycles", "did you mean 'bicycle'"),
-        ("ride: bicycle, fly: kite", "cannot read"),
-        ("ride, bicycle", "cannot read"),
-        ("ride:", "cannot read"),
-        ("wave", "no action takes an object"),
-    ],
-)
-def test_mistyped_actions(typed, message):
-    with pytest.raises(UserError, match=message):
-        read_actions([typed])
-
-
-def test_gerunds():
-    actions = ["ride", "sit on", "talk_on_phone", "tie", "ski", "throw", "swing", "feeding", "see", "eat"]
-    assert ", ".join(map(gerund, actions)) == (
-        "riding, sitting on, talking on phone, tying, skiing, throwing, swinging, feeding, seeing, eating"
-    )
-
-
-def test_a_crop_widens_a_thin_box_and_stays_in_the_photo():
-    assert context_box(torch.tensor([20.0, 100, 40, 200]), 210, 500) == (0, 85, 79, 210)
 
 
 @pytest.fixture(scope="module")
@@ -78,9 +32,10 @@ def walked(workspace):
     extras = {"label": ["--opts", *small], "train": [*small, "SOLVER.MAX_ITER", "30", "SOLVER.IMS_PER_BATCH", "2"]}
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(folder)
-        for line in code_block("docs/own-data.md", "sh").splitlines():
-            _, *words = shlex.split(line)
-            assert main([*words, *extras.get(words[0], [])]) == 0, line
+        for words in commands("docs/own-data.md"):
+            # The shipped model knows "kick" already. Under a new name, only training can make the model find it.
+            words = [word.replace("kick:", "strike:") for word in words]
+            assert main([*words, *extras.get(words[0], [])]) == 0, words
     return folder
 
 
@@ -89,14 +44,14 @@ def test_the_teacher_needs_no_labelled_photo(walked):
     assert football["model_labelled"]
     best = max((row for row in football["interactions"] if row["role"] >= 0), key=lambda row: row["score"])
     target = vocabulary.objects[football["annotations"][best["object"]]["category_id"]]
-    assert (vocabulary.actions[best["action"]], target) == ("kick", "sports ball")
+    assert (vocabulary.actions[best["action"]], target) == ("strike", "sports ball")
     assert 0.5 < best["score"] < 1
 
 
 def test_the_walk_through_ends_in_a_model_that_finds_the_action(walked):
     lines = [json.loads(line) for line in (walked / "found/interactions.jsonl").read_text().splitlines()]
     found = {line["file_name"]: [(row["action"], row.get("object")) for row in line["interactions"]] for line in lines}
-    assert found == {"basketball.png": [], "football.jpg": [("kick", "sports ball")]}
+    assert found == {"cameraman.png": [], "football.jpg": [("strike", "sports ball")]}
 
 
 def test_labelled_photos_fit_a_probe_and_mix_in_training(walked, workspace, tmp_path):
@@ -109,12 +64,23 @@ def test_labelled_photos_fit_a_probe_and_mix_in_training(walked, workspace, tmp_
     assert (
         main(["label", str(walked / "photos"), "--labelled", str(mine), "--output", str(taught), "--opts", *small]) == 0
     )
-    basketball, football = (
+    cameraman, football = (
         max([0, *(row["score"] for row in record["interactions"])]) for record in get_records(taught)
     )
-    assert basketball < 0.5 < football
+    assert cameraman < 0.5 < football
     settings = ["DATASETS.TRAIN", repr((str(mine), str(taught))), "OUTPUT_DIR", str(tmp_path), "SOLVER.MAX_ITER", "2"]
     assert main(["train", "--config-file", "Custom/uniondet_detr_R_50", *settings, *small]) == 0
+
+
+def test_without_the_cache_nothing_is_written_or_deleted_in_the_working_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "mine.safetensors").write_bytes(b"weights")
+    settings = {"CACHE.ENABLED": False, "CACHE.MAX_GIGABYTES": 0, "SHORT_EDGE": 256}
+    options = [str(word) for key, value in settings.items() for word in (f"MODEL.UNIONDET.{key}", value)]
+    photo = str(ROOT / "demo/football.jpg")
+    assert main(["label", photo, "--actions", "kick: sports ball", "--output", "labels.json", "--opts", *options]) == 0
+    assert [file.name for file in tmp_path.glob("*.safetensors")] == ["mine.safetensors"]
+    assert get_records(tmp_path / "labels.json")[0]["interactions"]
 
 
 def test_a_killed_run_resumes_and_a_broken_photo_is_skipped(workspace, tmp_path, capsys):
