@@ -29,7 +29,7 @@ def workspace(tmp_path_factory):
 def walked(workspace):
     """The walk-through of the docs, with a short schedule."""
     folder, small = workspace
-    extras = {"label": ["--opts", *small], "train": [*small, "SOLVER.MAX_ITER", "30", "SOLVER.IMS_PER_BATCH", "2"]}
+    extras = {"label": ["--opts", *small], "train": [*small, "SOLVER.MAX_ITER", "100", "SOLVER.IMS_PER_BATCH", "2"]}
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(folder)
         for words in commands("docs/own-data.md"):

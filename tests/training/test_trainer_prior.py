@@ -18,7 +18,9 @@ def make_trainer(folder, **overrides):
 def is_optimized(trainer):
     """For each weight of the prior, whether training changes it."""
     optimized = {weight for group in trainer.optimizer.param_groups for weight in group["params"]}
-    return [weight in optimized for weight in trainer.uniondet.network.scorer.prior.parameters()]
+    weights = trainer.uniondet.network.scorer.prior.named_parameters()
+    # The prior's own choice among the objects serves only its separate fit.
+    return [weight in optimized for name, weight in weights if not name.startswith("choice.")]
 
 
 @pytest.fixture

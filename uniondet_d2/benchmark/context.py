@@ -20,6 +20,7 @@ from .timing import Timing, compare_with_first, time_in_turns
 PAPER_CONFIG = "V-COCO/uniondet_R_50_FPN.yaml"
 DEMO_PHOTOS = CONFIG_DIR.with_name("demo")
 """The folder of photos that ships with the package, for when the user names none."""
+_HARDWARE_KEYS = ("MODEL.DEVICE", "MODEL.UNIONDET.PRECISION")
 
 Contenders = Mapping[str, Callable[[np.ndarray], object]]
 """The functions to time on each photo, by the title of their row. The first is the baseline."""
@@ -50,7 +51,9 @@ class BenchmarkContext:
     @cached_property
     def hardware(self) -> str:
         """One line that names the processor, the precision and the version of torch."""
-        cfg = get_config(overrides=self.overrides)
+        # The other overrides may be meant for the paper's model, and the shipped one would refuse them.
+        pairs = zip(self.overrides[::2], self.overrides[1::2], strict=False)
+        cfg = get_config(overrides={key: value for key, value in pairs if key in _HARDWARE_KEYS})
         device = torch.device(cfg.MODEL.DEVICE)
         if device.type == "cuda":
             processor = torch.cuda.get_device_name(device)

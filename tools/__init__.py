@@ -1,0 +1,1 @@
+"""The scripts that rebuild the shipped weights and choose their settings. They are not installed."""
