@@ -75,7 +75,7 @@ def test_labelled_photos_fit_a_probe_and_mix_in_training(walked, workspace, tmp_
 def test_without_the_cache_nothing_is_written_or_deleted_in_the_working_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "mine.safetensors").write_bytes(b"weights")
-    settings = {"CACHE.ENABLED": False, "CACHE.MAX_GIGABYTES": 0, "SHORT_EDGE": 256}
+    settings = {"CACHE.ENABLED": False, "SHORT_EDGE": 256}
     options = [str(word) for key, value in settings.items() for word in (f"MODEL.UNIONDET.{key}", value)]
     photo = str(ROOT / "demo/football.jpg")
     assert main(["label", photo, "--actions", "kick: sports ball", "--output", "labels.json", "--opts", *options]) == 0
