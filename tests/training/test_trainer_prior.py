@@ -4,6 +4,7 @@ import pytest
 import torch
 
 from tests.toy import SCENES, tiny_config, write_dataset
+from uniondet_d2 import UserError
 from uniondet_d2.data import get_records, get_vocabulary, write_hoi_dataset
 from uniondet_d2.structures.tensors import Detections
 from uniondet_d2.training import HoiTrainer
@@ -69,6 +70,13 @@ def test_the_labels_of_test_and_training_photos_are_not_fitted_on(tmp_path, fitt
     sets = {"DATASETS__TRAIN": tmp_path / "train.json", "DATASETS__TEST": tests, "DATASETS__LAYOUT": layouts}
     make_trainer(tmp_path, **sets).resume_or_load(resume=False)
     assert fitted_on == [[1, 4, 5, 6]]
+
+
+def test_layouts_that_are_all_test_photos_are_refused(tmp_path):
+    labels = write_dataset(tmp_path)
+    trainer = make_trainer(tmp_path, DATASETS__TRAIN=labels, DATASETS__TEST=labels, DATASETS__LAYOUT=labels)
+    with pytest.raises(UserError, match=r"is in DATASETS\.TEST"):
+        trainer.resume_or_load(resume=False)
 
 
 def test_a_resumed_run_keeps_its_prior(tmp_path, fitted_on):

@@ -25,7 +25,10 @@ def _ours(*keys: str) -> tuple[str, ...]:
 # The keys that describe the model. The others belong to the trainer, which a user's subclass may use as it likes.
 _MODEL_KEYS = (
     "MODEL.",
+    "DATALOADER.ASPECT_RATIO_GROUPING",
     "DATASETS.LAYOUT",
+    "DATASETS.PRECOMPUTED_PROPOSAL_TOPK_TRAIN",
+    "DATASETS.PRECOMPUTED_PROPOSAL_TOPK_TEST",
     "DATASETS.PROPOSAL_FILES_TRAIN",
     "DATASETS.PROPOSAL_FILES_TEST",
     "INPUT.MASK_FORMAT",
@@ -40,6 +43,7 @@ _READ_BY_AN_EXPORT = ("MODEL.WEIGHTS", "MODEL.DEVICE", *_ours("CONFIG_VERSION", 
 _READ_BY_EVERY_MODEL = (
     *_READ_BY_AN_EXPORT,
     *INSTANCE_THRESHOLD_KEYS,
+    "DATALOADER.ASPECT_RATIO_GROUPING",
     "MODEL.META_ARCHITECTURE",
     *_ours("VOCABULARY", "MAX_PEOPLE", "OBJECTS_PER_ROLE", "MAX_INTERACTIONS", "SHORT_EDGE", "SIZE_STEP"),
     *_ours("TUNED", "PRECISION", "CACHE.", "DETECTOR.", "HEAD.", "SCORER.NAME"),
@@ -179,6 +183,9 @@ def _switched_off_keys(options: CfgNode) -> dict[str, str]:
     if options.DETECTOR.NAME in _READ_BY_PART["DETECTOR"]:
         for key in ("MODEL.RETINANET.NUM_CLASSES", "MODEL.ROI_HEADS.NUM_CLASSES"):
             causes[key] = "the classes come from the data set or the weights"
+        causes["MODEL.ANCHOR_GENERATOR.ANGLES"] = "the boxes are not rotated"
+    if options.SIZE_STEP > 1:
+        causes["DATALOADER.ASPECT_RATIO_GROUPING"] = "with a SIZE_STEP only photos of one size can share a batch"
     if options.MATCHER.NAME == "IoUMatcher":
         for key in _ours("MATCHER.PERSON_INCLUSION", "MATCHER.OBJECT_INCLUSION"):
             causes[key] = "IoUMatcher looks at the IoU alone"

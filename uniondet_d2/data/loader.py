@@ -1,5 +1,6 @@
 """The data loaders, which stand in for detectron2's `build_detection_train_loader` and its test counterpart."""
 
+import itertools
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
@@ -64,6 +65,8 @@ def build_hoi_train_loader(
     if mapper is None:
         mapper = HoiMapper(cfg)
     samples = _SampleLoader(records, mapper, sampler, cfg.DATALOADER.NUM_WORKERS)
+    if not cfg.DATALOADER.ASPECT_RATIO_GROUPING:
+        return map(list, itertools.batched(_endless(samples), batch_size))
     return _batches_by_size(_endless(samples), batch_size, cfg.MODEL.UNIONDET.SIZE_STEP)
 
 

@@ -168,6 +168,8 @@ class HoiTrainer(DefaultTrainer):
             trained = merged_records(self.cfg.DATASETS.TRAIN, vocabulary)
             tested = [record for name in self.cfg.DATASETS.TEST for record in get_records(name)]
             records = unseen_layouts(layouts, trained, tested)
+            if layouts and not records:
+                raise UserError("every photo of DATASETS.LAYOUT is in DATASETS.TEST, so none may fit the layout prior")
             fit_layout_prior(self._prior, records, vocabulary, self.cfg.SOLVER.LAYOUT_STEPS)
         if comm.get_world_size() > 1:
             for weight in self._prior.parameters():
