@@ -10,8 +10,8 @@ import numpy as np
 from ..data.photos import read_photo
 from ..errors import UserError
 from ..outputs import StrPath
-from .body.players import Player
 from .naming.classifier import SportClassifier, Verdict
+from .players import Player
 from .scene import MAX_PLAYERS, SceneObject, SceneReader
 from .sheet import draw_sheet
 

@@ -14,10 +14,10 @@ from ..errors import UserError
 from ..inference.predictor import Predictor
 from . import backbone
 from .body.head import BodyHead, body_window
-from .body.players import Player, learnt_player, outline_in, paper_player
 from .paper.objects import segment_object
-from .shapes.crops import Window, centre_and_extent
+from .players import Player, learnt_player, outline_in, paper_player
 from .shapes.outline import Outline
+from .shapes.window import Window, centre_and_extent
 
 RECIPES = ("default", "paper")
 SHORT_EDGE, LONG_EDGE = 320, 448

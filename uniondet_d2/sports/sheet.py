@@ -10,9 +10,9 @@ from skimage.segmentation import find_boundaries
 from ..visualization import draw_interactions
 from ..visualization.labels import Color, render_label
 from .body.key_points import KEY_POINT_NAMES
-from .body.players import Player
-from .shapes.crops import Window, centre_and_extent
+from .players import Player
 from .shapes.outline import Outline
+from .shapes.window import Window, centre_and_extent
 
 if TYPE_CHECKING:
     from .analysis import Analysis

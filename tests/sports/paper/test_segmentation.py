@@ -6,8 +6,8 @@ import pytest
 from scipy.sparse import csgraph
 from sklearn.cluster import KMeans
 
-from uniondet_d2.sports.body.players import paper_player
 from uniondet_d2.sports.paper import decomposition, objects, saliency, silhouette, texture
+from uniondet_d2.sports.players import paper_player
 
 
 def iou(first, second):

@@ -9,9 +9,9 @@ from skimage import draw, measure
 
 from uniondet_d2.sports.body.key_points import KEY_POINT_NAMES, MIRRORED, key_point_accuracy, key_points_from_ellipses
 from uniondet_d2.sports.shapes import ellipses as efa
-from uniondet_d2.sports.shapes.crops import Window
 from uniondet_d2.sports.shapes.outline import pixel_centres, trace_outline
 from uniondet_d2.sports.shapes.skeleton import Skeleton, inscribed_circles, medial_axis, shape_complexity
+from uniondet_d2.sports.shapes.window import Window
 
 
 def painted(ellipses, shape):

@@ -8,7 +8,7 @@ from torch.nn import functional as F
 
 from ...outputs import StrPath
 from .. import backbone
-from ..shapes.crops import Window, centre_and_extent
+from ..shapes.window import Window, centre_and_extent
 from ..storage import SHIPPED, load_model, save_model
 from .key_points import KEY_POINT_NAMES
 

@@ -10,7 +10,7 @@ from torch.nn import functional as F
 from tqdm import tqdm
 
 from .. import backbone
-from ..shapes.crops import centre_and_extent
+from ..shapes.window import centre_and_extent
 from .head import COLUMNS, MASK_CELLS, ROWS, BodyHead, body_features, body_window, patch_centres
 from .key_points import MIRRORED
 from .people import LabelledPerson

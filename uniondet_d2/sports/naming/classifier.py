@@ -8,10 +8,9 @@ from scipy.special import softmax
 
 from ...outputs import StrPath
 from ..backbone import WIDTH
-from ..paper import features as paper_features
 from ..scene import Scene
 from ..storage import SHIPPED, load_model, save_model
-from . import learnt_features
+from . import learnt_features, paper_features
 
 Features = Mapping[str, np.ndarray]
 """(N, D) rows by the name of their block."""

@@ -6,8 +6,8 @@ from numpy.typing import ArrayLike
 from scipy.spatial.distance import cdist
 from sklearn.ensemble import RandomForestClassifier
 
-from ..shapes.crops import Window
 from ..shapes.outline import pixel_centres
+from ..shapes.window import Window
 from .silhouette import main_pieces
 from .texture import region_means
 

@@ -10,9 +10,9 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from .crops import Window
 from .outline import pixel_centres
 from .skeleton import Skeleton, inscribed_circles, medial_axis, shape_complexity
+from .window import Window
 
 MAX_ELLIPSES = 12
 AIC_PENALTY = 2.0

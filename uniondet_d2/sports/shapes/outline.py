@@ -6,7 +6,7 @@ from typing import Any
 import cv2
 import numpy as np
 
-from .crops import Window
+from .window import Window
 
 PEAK_NAMES = ("right", "bottom_right", "bottom", "bottom_left", "left", "top_left", "top", "top_right")
 BOUNDARY_POINTS = 32

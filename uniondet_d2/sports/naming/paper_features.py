@@ -6,9 +6,9 @@ from skimage.feature import hog
 
 from ...structures.coco import COCO_OBJECTS
 from ..scene import OBJECT_THRESHOLD, Scene
-from ..shapes.crops import Window, centre_and_extent
 from ..shapes.ellipses import MAX_ELLIPSES, monomials, squared_distances
 from ..shapes.outline import Outline, pixel_centres
+from ..shapes.window import Window, centre_and_extent
 
 _OUTLINE_FEATURES = 2 + 16 + 4 + 3
 

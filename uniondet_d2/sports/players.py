@@ -7,13 +7,13 @@ import cv2
 import numpy as np
 from torch import Tensor
 
-from ..paper.saliency import saliency_map
-from ..paper.silhouette import main_pieces, merge_silhouette, skin_mask
-from ..shapes.crops import Window
-from ..shapes.ellipses import AIC_PENALTY, EllipseFit, fit_ellipses
-from ..shapes.outline import Outline, trace_outline
-from .head import BodyHead, body_window
-from .key_points import KEY_POINT_NAMES, key_points_from_ellipses
+from .body.head import BodyHead, body_window
+from .body.key_points import KEY_POINT_NAMES, key_points_from_ellipses
+from .paper.saliency import saliency_map
+from .paper.silhouette import main_pieces, merge_silhouette, skin_mask
+from .shapes.ellipses import AIC_PENALTY, EllipseFit, fit_ellipses
+from .shapes.outline import Outline, trace_outline
+from .shapes.window import Window
 
 
 @dataclass(frozen=True, eq=False)
