@@ -12,35 +12,50 @@ from ..hub import model_file
 
 REPOSITORY = "facebook/dinov2-small"
 REVISION = "ed25f3a31f01632728cabb09d1542f84ab7b0056"
-PATCH = 14
-WIDTH = 384
-_MEAN, _STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
-
-
-def normalised_pixels(bgr: np.ndarray) -> Tensor:
-    """(..., H, W, 3) uint8 BGR as (..., 3, H, W) RGB with ImageNet's normalisation."""
-    rgb = torch.from_numpy(bgr[..., ::-1].copy()) / 255
-    return ((rgb - torch.tensor(_MEAN)) / torch.tensor(_STD)).movedim(-1, -3)
+PATCH_SIZE = 14
+"""The side, in pixels, of the square that one token stands for."""
+TOKEN_WIDTH = 384
+"""The channels of a token."""
+_IMAGENET_MEAN = (0.485, 0.456, 0.406)
+_IMAGENET_STD = (0.229, 0.224, 0.225)
 
 
 @torch.no_grad()
-def block_tokens(bgr: np.ndarray) -> Tensor:
-    """The standardised output of each of the 12 blocks, (12, 1 + patches, 384), the class token first."""
-    network = _network()
-    tokens = network.embeddings(normalised_pixels(bgr)[None].to(network.device))
+def layer_tokens(bgr: np.ndarray) -> Tensor:
+    """Run the backbone on one picture. The first call loads it, and downloads it if need be.
+
+    Args:
+        bgr: (H, W, 3) uint8, whose sides are multiples of `PATCH_SIZE`.
+
+    Returns:
+        (12, 1 + patches, 384) on the CPU: the output of each layer, with each token standardised. The class token
+        comes first, and then the patches row by row.
+    """
+    network = _load_network()
+    tokens = network.embeddings(_normalise(bgr)[None].to(network.device))
     outputs = []
-    for block in network.encoder.layer:
-        tokens = block(tokens)
+    for layer in network.encoder.layer:
+        tokens = layer(tokens)
         outputs.append(tokens)
-    return F.layer_norm(torch.cat(outputs), [WIDTH]).cpu()
+    return F.layer_norm(torch.cat(outputs), [TOKEN_WIDTH]).cpu()
+
+
+def _normalise(bgr: np.ndarray) -> Tensor:
+    """Convert (H, W, 3) uint8 BGR to (3, H, W) RGB with ImageNet's normalisation."""
+    rgb = torch.from_numpy(bgr[..., ::-1].copy()) / 255
+    normalised = (rgb - torch.tensor(_IMAGENET_MEAN)) / torch.tensor(_IMAGENET_STD)
+    return normalised.movedim(-1, -3)
 
 
 @cache
-def _network() -> torch.nn.Module:
-    from transformers import Dinov2Config, Dinov2Model  # Seconds of start-up that the paper recipe does not need.
+def _load_network() -> torch.nn.Module:
+    # This import takes seconds, which the paper recipe need not spend.
+    from transformers import Dinov2Config, Dinov2Model
 
-    config, weights = (model_file(REPOSITORY, REVISION, name) for name in ("config.json", "model.safetensors"))
+    config_file = model_file(REPOSITORY, REVISION, "config.json")
+    weights_file = model_file(REPOSITORY, REVISION, "model.safetensors")
+    # The meta device skips the random initialisation of weights that are about to be replaced.
     with torch.device("meta"):
-        network = Dinov2Model(Dinov2Config.from_json_file(config))
-    network.load_state_dict(load_file(weights), assign=True)
+        network = Dinov2Model(Dinov2Config.from_json_file(config_file))
+    network.load_state_dict(load_file(weights_file), assign=True)
     return network.eval().to("cuda" if torch.cuda.is_available() else "cpu")

@@ -1,4 +1,4 @@
-"""A photo's players, the objects near them and their interactions: all but the name of the sport."""
+"""A photo's players, the objects near them and their interactions: everything but the name of the sport."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,32 +14,34 @@ from ..errors import UserError
 from ..inference.predictor import Predictor
 from . import backbone
 from .body.head import BodyHead, body_window
+from .detections import OBJECT_THRESHOLDS, SceneDetections, choose_objects, choose_players
 from .paper.objects import segment_object
-from .players import Player, learnt_player, outline_in, paper_player
-from .shapes.outline import Outline
-from .shapes.window import Window, centre_and_extent
+from .players import Player, learnt_player, paper_player
+from .shapes.outline import Outline, trace_outline
+from .shapes.window import Window, centre_and_extent, whole_photo_box
 
 RECIPES = ("default", "paper")
-SHORT_EDGE, LONG_EDGE = 320, 448
-"""Players are large, so the detector can look at a small picture."""
-PERSON_THRESHOLD = 0.4
-OBJECT_THRESHOLD = {"default": 0.5, "paper": 0.1}
-MAX_PLAYERS, MAX_OBJECTS = 6, 3
-SPECTATOR = 0.25
-"""People with less than this share of the main player's prominence are no players."""
+MAX_PLAYERS = 6
+MAX_OBJECTS = 3
 
-
-@dataclass(frozen=True, eq=False)
-class SceneDetections:
-    boxes: np.ndarray
-    scores: np.ndarray
-    names: np.ndarray
-    interactions: list[dict[str, Any]]
+# Players are large, so the detector can look at a small picture.
+DETECTOR_SHORT_EDGE = 320
+DETECTOR_LONG_EDGE = 448
 
 
 @dataclass(frozen=True, eq=False)
 class SceneObject:
-    """`mask` and `superpixels` are pictures of `window`. All coordinates are the photo's."""
+    """One segmented object. All coordinates are the photo's, but `mask` and `superpixels` are pictures of `window`.
+
+    Attributes:
+        name: its COCO class.
+        score: the detector's confidence, in [0, 1].
+        box: (4,) XYXY.
+        window: the part of the photo around the box.
+        mask: bool: the pixels of the object.
+        superpixels: the number of each pixel's superpixel. The mask was chosen from those.
+        outline: the mask's centroid, boundary and peaks; None if the mask is empty.
+    """
 
     name: str
     score: float
@@ -50,117 +52,168 @@ class SceneObject:
     outline: Outline | None
 
     def to_record(self) -> dict[str, Any]:
-        outline = self.outline and self.outline.to_record()
+        """Return the measurements under their keys in an analysis's JSON. Arrays stay arrays."""
+        outline = None if self.outline is None else self.outline.to_record()
         return {"name": self.name, "score": self.score, "box": self.box, "outline": outline}
 
 
 class SceneReader:
-    """Holds a recipe's models, which load when a scene first needs them."""
+    """Turns photos into scenes. It holds the models, each of which loads when a scene first needs it.
+
+    Args:
+        recipe: how bodies are analysed: "default" or "paper".
+        max_players: the most players that a scene has.
+
+    Raises:
+        UserError: if the recipe is unknown, or `max_players` is less than 1.
+    """
 
     def __init__(self, recipe: str = "default", max_players: int = MAX_PLAYERS) -> None:
         if recipe not in RECIPES:
             raise UserError(f"unknown recipe {recipe!r}; the recipes are {' and '.join(RECIPES)}")
         if max_players < 1:
             raise UserError(f"the number of players must be at least 1, not {max_players}")
-        self.recipe, self.max_players = recipe, max_players
+        self.recipe = recipe
+        self.max_players = max_players
 
     def __call__(self, photo: np.ndarray) -> "Scene":
+        """Return the scene of an (H, W, 3) uint8 BGR `photo`. Nothing is computed yet."""
         return Scene(self, photo)
 
     @cached_property
     def head(self) -> BodyHead:
+        """The shipped body head."""
         return BodyHead.load()
 
     @cached_property
     def predictor(self) -> Predictor:
-        sizes = {"MODEL.UNIONDET.SHORT_EDGE": SHORT_EDGE, "INPUT.MAX_SIZE_TEST": LONG_EDGE}
+        """The project's default detector of interactions, set to a small picture size."""
+        sizes = {"MODEL.UNIONDET.SHORT_EDGE": DETECTOR_SHORT_EDGE, "INPUT.MAX_SIZE_TEST": DETECTOR_LONG_EDGE}
         return Predictor(get_config(overrides=sizes))
 
     def detect(self, photo: np.ndarray) -> SceneDetections:
+        """Run the detector.
+
+        Args:
+            photo: (H, W, 3) uint8 BGR.
+
+        Returns:
+            Its people, objects and interactions.
+
+        Raises:
+            UserError: if the array is no such photo.
+        """
         output = self.predictor(photo)
-        found, rows = output["instances"], output["interactions"].to_records()
-        names = np.array(self.predictor.vocabulary.objects)[found.pred_classes.numpy()]
-        return SceneDetections(found.pred_boxes.tensor.numpy(), found.scores.numpy(), names, rows)
+        instances = output["instances"]
+        class_names = np.array(self.predictor.vocabulary.objects)
+        return SceneDetections(
+            boxes=instances.pred_boxes.tensor.numpy(),
+            scores=instances.scores.numpy(),
+            names=class_names[instances.pred_classes.numpy()],
+            interactions=output["interactions"].to_records(),
+        )
 
 
 class Scene:
-    """Each part is computed once, when first asked for, so naming a sport runs only the stages that it uses."""
+    """The parts of one photo's analysis.
+
+    Each part is computed once, when it is first asked for. So naming a sport runs only the stages that it uses.
+
+    Args:
+        reader: supplies the recipe and the models.
+        photo: (H, W, 3) uint8 BGR.
+    """
 
     def __init__(self, reader: SceneReader, photo: np.ndarray) -> None:
-        self.reader, self.photo = reader, photo
-        self._tokens: dict[tuple[float, ...], Tensor] = {}
+        self.reader = reader
+        self.photo = photo
+        self._tokens_by_box: dict[tuple[float, ...], Tensor] = {}
 
     @cached_property
     def detections(self) -> SceneDetections:
+        """Everything that the detector finds in the photo."""
         return self.reader.detect(self.photo)
 
     @cached_property
     def player_boxes(self) -> np.ndarray:
+        """(P, 4) the XYXY boxes of the players, the main player first."""
         return choose_players(self.detections, self.photo.shape)[: self.reader.max_players]
 
     @property
     def main_box(self) -> np.ndarray:
-        """The main player's box; the whole photo if there is no player."""
-        return self.player_boxes[0] if len(self.player_boxes) else np.array([0, 0, *self.photo.shape[1::-1]])
-
-    def tokens(self, box: np.ndarray) -> Tensor:
-        """The backbone's view of a person, which the body head and the classifier share."""
-        if (key := tuple(box)) not in self._tokens:
-            self._tokens[key] = backbone.block_tokens(body_window(box).cut(self.photo, cv2.BORDER_CONSTANT))
-        return self._tokens[key]
-
-    def player(self, box: np.ndarray) -> Player:
-        """The body in any XYXY box."""
-        if self.reader.recipe == "paper":
-            return paper_player(self.photo, box)
-        return learnt_player(self.reader.head, self.tokens(box), box, self.photo.shape)
+        """The main player's XYXY box; the whole photo's if there is no player."""
+        return self.player_boxes[0] if len(self.player_boxes) else whole_photo_box(self.photo.shape)
 
     @cached_property
     def players(self) -> list[Player]:
-        """The main player first."""
+        """The players' bodies, the main player first."""
         return [self.player(box) for box in self.player_boxes]
 
     @cached_property
     def objects(self) -> list[SceneObject]:
-        found, objects = self.detections, []
-        for index in choose_objects(found, self.player_boxes, OBJECT_THRESHOLD[self.reader.recipe])[:MAX_OBJECTS]:
-            name, score, box = str(found.names[index]), float(found.scores[index]), found.boxes[index]
+        """Up to `MAX_OBJECTS` segmented objects, by score and nearness to a player."""
+        ranked = choose_objects(self.detections, self.player_boxes, OBJECT_THRESHOLDS[self.reader.recipe])
+        objects = []
+        for index in ranked[:MAX_OBJECTS]:
+            name = str(self.detections.names[index])
+            score = float(self.detections.scores[index])
+            box = self.detections.boxes[index]
             mask, superpixels, window = segment_object(self.photo, box)
-            objects.append(SceneObject(name, score, box, window, mask, superpixels, outline_in(mask, window)))
+            objects.append(SceneObject(name, score, box, window, mask, superpixels, trace_outline(mask, window)))
         return objects
 
+    def player(self, box: np.ndarray) -> Player:
+        """Analyse the body in a box, by the reader's recipe.
+
+        Args:
+            box: (4,) XYXY. It need not be one that the detector found.
+
+        Returns:
+            The silhouette, outline, ellipses and key points.
+        """
+        if self.reader.recipe == "paper":
+            return paper_player(self.photo, box)
+        return learnt_player(self.reader.head, self.tokens(box), box, self.photo.shape)
+
+    def tokens(self, box: np.ndarray) -> Tensor:
+        """Run the backbone on a person's crop, once for both the body head and the classifier.
+
+        Args:
+            box: (4,) the person's XYXY box.
+
+        Returns:
+            (12, 1 + patches, 384) the `layer_tokens` of the box's `body_window`.
+        """
+        key = tuple(box)
+        if key not in self._tokens_by_box:
+            crop = body_window(box).cut(self.photo, cv2.BORDER_CONSTANT)
+            self._tokens_by_box[key] = backbone.layer_tokens(crop)
+        return self._tokens_by_box[key]
+
     def co_occurrences(self) -> list[dict[str, Any]]:
-        """Each object with its nearest player: the point midway, and the vector from there to the player."""
+        """Pair each object with its nearest player (section 3.7).
+
+        Returns:
+            For each object: the indices `player` and `object`, the `point` midway between the centres of their
+            boxes, the `vector` from there to the player, and the `distance` between the centres. Empty if there is
+            no player.
+        """
         if not (self.players and self.objects):
             return []
-        players, objects = (
-            np.array([centre_and_extent(found.box)[0] for found in group]) for group in (self.players, self.objects)
-        )
-        return [
-            {
-                "player": player,
-                "object": index,
-                "point": (players[player] + objects[index]) / 2,
-                "vector": (players[player] - objects[index]) / 2,
-                "distance": np.linalg.norm(players[player] - objects[index]),
-            }
-            for index, player in enumerate(cdist(objects, players).argmin(1).tolist())
-        ]
-
-
-def choose_players(found: SceneDetections, shape: tuple[int, ...]) -> np.ndarray:
-    """The boxes of the players, by falling prominence: large, surely a person, and near the middle."""
-    people = (found.names == "person") & (found.scores >= PERSON_THRESHOLD)
-    starts, stops = found.boxes[people, :2], found.boxes[people, 2:]
-    off_centre = np.linalg.norm((starts + stops) / 2 / shape[1::-1] - 0.5, axis=1)
-    prominence = (stops - starts).prod(1) * found.scores[people] * (1 - off_centre)
-    order = np.argsort(-prominence)
-    return found.boxes[people][order[prominence[order] > SPECTATOR * prominence.max(initial=0)]]
-
-
-def choose_objects(found: SceneDetections, players: np.ndarray, threshold: float) -> list[int]:
-    """Indices of the objects, best first: by score, which falls with the gap to the nearest player."""
-    gaps = np.maximum(found.boxes[:, None, :2] - players[:, 2:], players[:, :2] - found.boxes[:, None, 2:]).clip(0)
-    sizes = np.linalg.norm(players[:, 2:] - players[:, :2], axis=1)
-    order = np.argsort(-found.scores / (1 + (np.linalg.norm(gaps, axis=2) / sizes).min(1, initial=10)))
-    return [index for index in order.tolist() if found.names[index] != "person" and found.scores[index] >= threshold]
+        player_centres = np.array([centre_and_extent(player.box)[0] for player in self.players])
+        object_centres = np.array([centre_and_extent(item.box)[0] for item in self.objects])
+        nearest_players = cdist(object_centres, player_centres).argmin(1).tolist()
+        pairs = []
+        for object_index, player_index in enumerate(nearest_players):
+            player_centre = player_centres[player_index]
+            object_centre = object_centres[object_index]
+            pairs.append(
+                {
+                    "player": player_index,
+                    "object": object_index,
+                    "point": (player_centre + object_centre) / 2,
+                    "vector": (player_centre - object_centre) / 2,
+                    "distance": np.linalg.norm(player_centre - object_centre),
+                }
+            )
+        return pairs

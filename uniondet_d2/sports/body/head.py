@@ -9,110 +9,165 @@ from torch.nn import functional as F
 from ...outputs import StrPath
 from .. import backbone
 from ..shapes.window import Window, centre_and_extent
-from ..storage import SHIPPED, load_model, save_model
-from .key_points import KEY_POINT_NAMES
+from ..storage import WEIGHTS_DIR, load_model, save_model
+from .key_points import NUM_KEY_POINTS
+from .votes import count_votes
 
-COLUMNS, ROWS = 12, 18
-CROP = (COLUMNS * backbone.PATCH, ROWS * backbone.PATCH)
-BLOCKS = [4, 7, 9, 11]
-"""The backbone blocks that the head reads: a middle one for edges, later ones for body parts."""
+# The crop of a player is a grid of this many of the backbone's patches.
+COLUMNS = 12
+ROWS = 18
+CROP_SIZE = (COLUMNS * backbone.PATCH_SIZE, ROWS * backbone.PATCH_SIZE)
+CROP_GROWTH = 1.15
+"""The crop shows at least this many times the box's width and height."""
+MAX_STRETCH = 1.4
+"""How much a player may be stretched to fill the crop."""
+
+BACKBONE_LAYERS = [4, 7, 9, 11]
+"""The layers that the head reads: a middle one for edges, later ones for body parts."""
+HEAD_WIDTH = 96
+"""The channels of a token inside the head."""
 MASK_CELLS = 7
-"""Mask logits along each side of a patch."""
-WIDTH = 96
-SAME_PLACE_DOUBT = 0.8
-_LIMB_PAIRS = [(7, 8), (9, 10), (13, 14), (15, 16)]
-"""Elbows, wrists, knees and ankles."""
-SHIPPED_BODY_HEAD = SHIPPED / "sports_body.safetensors"
+"""The mask logits along each side of a patch."""
+
+SHIPPED_BODY_HEAD = WEIGHTS_DIR / "sports_body.safetensors"
 _KIND = "body head"
 
 
 def body_window(box: ArrayLike) -> Window:
-    """The box with a margin, stretched by at most 1.4 toward the crop's shape."""
+    """Choose the crop in which the head sees a person.
+
+    Args:
+        box: the person's XYXY box in the photo.
+
+    Returns:
+        A window of `CROP_SIZE` on the box and a margin, stretched by at most `MAX_STRETCH` toward the crop's shape.
+    """
     centre, extent = centre_and_extent(box)
-    pixel = extent * 1.15 / CROP
-    return Window.centred(centre, np.maximum(pixel, pixel.max() / 1.4) * CROP, CROP)
+    scale = extent * CROP_GROWTH / CROP_SIZE
+    scale = np.maximum(scale, scale.max() / MAX_STRETCH)
+    return Window.centred(centre, scale * CROP_SIZE, CROP_SIZE)
 
 
 def body_features(tokens: Tensor) -> Tensor:
-    """(1 + patches, features) from the backbone's `block_tokens`."""
-    return tokens[BLOCKS].transpose(0, 1).flatten(1)
+    """Select the head's input from the backbone's output.
+
+    Args:
+        tokens: (12, 1 + patches, 384) the `layer_tokens` of a `body_window`.
+
+    Returns:
+        (1 + patches, 4 * 384): the `BACKBONE_LAYERS` of each token, side by side.
+    """
+    return tokens[BACKBONE_LAYERS].transpose(0, 1).flatten(1)
 
 
 def patch_centres() -> Tensor:
-    """(patches, 2) x and y, in patches."""
+    """Return the (patches, 2) x and y of the crop's patches, row by row, in units of a patch."""
     return torch.cartesian_prod(torch.arange(ROWS), torch.arange(COLUMNS)).flip(1) + 0.5
 
 
 class MixingBlock(nn.Module):
-    """Neighbouring patches, then the whole body (which tells left from right), then each patch alone."""
+    """A depthwise convolution and a transformer layer.
+
+    The convolution mixes neighbouring patches. Attention then mixes the whole body, which tells left from right.
+    """
 
     def __init__(self) -> None:
         super().__init__()
-        self.local = nn.Conv2d(WIDTH, WIDTH, 3, padding=1, groups=WIDTH)
-        self.layer = nn.TransformerEncoderLayer(WIDTH, 2, 2 * WIDTH, dropout=0, batch_first=True, norm_first=True)
+        self.local = nn.Conv2d(HEAD_WIDTH, HEAD_WIDTH, 3, padding=1, groups=HEAD_WIDTH)
+        self.layer = nn.TransformerEncoderLayer(
+            HEAD_WIDTH, nhead=2, dim_feedforward=2 * HEAD_WIDTH, dropout=0, batch_first=True, norm_first=True
+        )
 
     def forward(self, tokens: Tensor) -> Tensor:
+        """Mix the tokens of each crop.
+
+        Args:
+            tokens: (B, 1 + patches, `HEAD_WIDTH`), the class token first.
+
+        Returns:
+            Tokens of the same shape.
+        """
         grid = tokens[:, 1:].unflatten(1, (ROWS, COLUMNS)).permute(0, 3, 1, 2)
-        return self.layer(tokens + F.pad(self.local(grid).permute(0, 2, 3, 1).flatten(1, 2), (0, 0, 1, 0)))
+        from_neighbours = self.local(grid).permute(0, 2, 3, 1).flatten(1, 2)
+        # The class token has no neighbours, so it gets a row of zeros.
+        from_neighbours = F.pad(from_neighbours, (0, 0, 1, 0))
+        return self.layer(tokens + from_neighbours)
 
 
 class BodyHead(nn.Module):
-    def __init__(self, features: int = len(BLOCKS) * backbone.WIDTH) -> None:
+    """Predicts a person's silhouette and key points from the backbone's tokens of their crop.
+
+    Args:
+        in_features: the channels of each input token. Training uses fewer, on whitened features.
+    """
+
+    def __init__(self, in_features: int = len(BACKBONE_LAYERS) * backbone.TOKEN_WIDTH) -> None:
         super().__init__()
-        self.embed = nn.Linear(features, WIDTH)
-        self.positions = nn.Parameter(torch.zeros(1 + ROWS * COLUMNS, WIDTH))
-        self.blocks = nn.Sequential(MixingBlock(), MixingBlock(), nn.LayerNorm(WIDTH))
-        self.mask = nn.Linear(WIDTH, MASK_CELLS**2)
-        self.votes = nn.Linear(WIDTH, 3 * len(KEY_POINT_NAMES))
+        self.embed = nn.Linear(in_features, HEAD_WIDTH)
+        self.positions = nn.Parameter(torch.zeros(1 + ROWS * COLUMNS, HEAD_WIDTH))
+        self.blocks = nn.Sequential(MixingBlock(), MixingBlock(), nn.LayerNorm(HEAD_WIDTH))
+        self.mask = nn.Linear(HEAD_WIDTH, MASK_CELLS**2)
+        self.votes = nn.Linear(HEAD_WIDTH, 3 * NUM_KEY_POINTS)  # A logit, and an offset in x and y.
 
     def forward(self, features: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """Mask logits (B, H, W), and each patch's vote for each key point.
+        """Compute a mask, and each patch's vote for where each key point is.
 
-        A vote is a logit (B, 17, 1 + patches), the first standing for "out of sight", and a place
-        (B, 17, patches, 2), in patches.
+        Args:
+            features: (B, 1 + patches, in_features), from `body_features`.
+
+        Returns:
+            The mask's logits, (B, ROWS * MASK_CELLS, COLUMNS * MASK_CELLS). The votes' logits, (B, 17, 1 + patches),
+            of which the first stands for "out of sight". The positions voted for, (B, 17, patches, 2), in patches.
         """
         tokens = self.blocks(self.embed(features) + self.positions)
-        mask = F.pixel_shuffle(self.mask(tokens[:, 1:]).mT.unflatten(2, (ROWS, COLUMNS)), MASK_CELLS)[:, 0]
-        votes = self.votes(tokens).unflatten(2, (-1, 3)).transpose(1, 2)
-        return mask, votes[..., 0], votes[:, :, 1:, 1:] + patch_centres()
 
-    def save(self, path: StrPath) -> None:
-        save_model(path, _KIND, {name: value.half().numpy() for name, value in self.state_dict().items()})
+        cells = self.mask(tokens[:, 1:]).mT.unflatten(2, (ROWS, COLUMNS))
+        mask_logits = F.pixel_shuffle(cells, MASK_CELLS)[:, 0]
 
-    @classmethod
-    def load(cls, path: StrPath = SHIPPED_BODY_HEAD) -> "BodyHead":
-        head = cls()
-        head.load_state_dict({name: torch.from_numpy(array) for name, array in load_model(path, _KIND)[0].items()})
-        return head.eval()
+        votes = self.votes(tokens).unflatten(2, (NUM_KEY_POINTS, 3)).transpose(1, 2)
+        vote_logits = votes[..., 0]
+        offsets = votes[:, :, 1:, 1:]
+        return mask_logits, vote_logits, offsets + patch_centres()
 
     @torch.no_grad()
     def predict(self, tokens: Tensor, window: Window) -> tuple[np.ndarray, np.ndarray, Window]:
-        """The chance of each pixel being the player, (17, 3) key points in the photo, and the chances' window."""
-        mask, logits, places = self(body_features(tokens)[None])
-        points, scores = count_votes(logits[0], places[0])
-        key_points = np.column_stack([window.to_photo(points.numpy() * backbone.PATCH), scores.numpy()])
-        return mask[0].sigmoid().numpy(), key_points, Window(window.box, (mask.shape[2], mask.shape[1]))
+        """Find one person's silhouette and key points.
 
+        Args:
+            tokens: (12, 1 + patches, 384) the backbone's `layer_tokens` of the window's picture.
+            window: the `body_window` of the person's box.
 
-def count_votes(logits: Tensor, places: Tensor, radius: float = 0.8) -> tuple[Tensor, Tensor]:
-    """Where the votes are densest (17, 2), and the share of them that is near there (17,).
+        Returns:
+            A map of the probability that each pixel shows the person; the (17, 3) x, y and score of the key points,
+            in the photo's pixels; and the window that the map is a picture of.
+        """
+        mask_logits, vote_logits, vote_positions = self(body_features(tokens)[None])
+        points, scores = count_votes(vote_logits[0], vote_positions[0])
+        points_in_photo = window.to_photo(points.numpy() * backbone.PATCH_SIZE)
+        key_points = np.column_stack([points_in_photo, scores.numpy()])
+        probabilities = mask_logits[0].sigmoid().numpy()
+        height, width = probabilities.shape
+        return probabilities, key_points, Window(window.box, (width, height))
 
-    A plain mean would land between the two wrists whenever the head is unsure which is the left one.
-    """
-    weights, best = logits.softmax(-1)[:, 1:].topk(24)
-    places = places.take_along_dim(best[..., None], dim=1)
-    support = weights[:, None] * _nearness(places, places, radius)
-    density = support.sum(-1)
-    winners = density.argmax(-1)
-    # Left and right are chosen together, or both would settle on the limb that is easier to see.
-    for left, right in _LIMB_PAIRS:
-        apart = 1 - SAME_PLACE_DOUBT * _nearness(places[left], places[right], radius)
-        both = density[left, :, None] * density[right] * apart
-        winners[left], winners[right] = divmod(int(both.argmax()), len(both))
-    agreeing = support[torch.arange(len(support)), winners]
-    scores = agreeing.sum(-1)
-    return (agreeing[..., None] * places).sum(1) / scores[:, None].clamp(min=1e-30), scores
+    def save(self, path: StrPath) -> None:
+        """Write the weights to the safetensors file `path`, in 16 bits."""
+        arrays = {name: value.half().numpy() for name, value in self.state_dict().items()}
+        save_model(path, _KIND, arrays)
 
+    @classmethod
+    def load(cls, path: StrPath = SHIPPED_BODY_HEAD) -> "BodyHead":
+        """Read a head that `save` wrote.
 
-def _nearness(first: Tensor, second: Tensor, radius: float) -> Tensor:
-    return torch.exp(-(torch.cdist(first, second) ** 2) / (2 * radius**2))
+        Args:
+            path: its file; by default the shipped one.
+
+        Returns:
+            The head, in evaluation mode.
+
+        Raises:
+            UserError: if the file is missing or damaged, or holds another kind of model or another format version.
+        """
+        head = cls()
+        arrays, _ = load_model(path, _KIND)
+        head.load_state_dict({name: torch.from_numpy(array) for name, array in arrays.items()})
+        return head.eval()

@@ -1,4 +1,4 @@
-"""People with a mask and key points, read from a COCO key-point file: what the body head learns from."""
+"""People with a mask and key points, from a COCO key-point file. The body head is trained and measured on them."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -14,28 +14,46 @@ from ...outputs import StrPath
 
 @dataclass(frozen=True)
 class LabelledPerson:
+    """One person in a photo, with labels in the photo's pixels.
+
+    Attributes:
+        photo_id: the photo's id in the COCO file.
+        photo: (H, W, 3) uint8 BGR. The people of one photo share the same array.
+        box: (4,) XYXY.
+        mask: (H, W) bool.
+        key_points: (17, 2) x and y; NaN where not labelled.
+    """
+
     photo_id: int
     photo: np.ndarray
     box: np.ndarray
     mask: np.ndarray
     key_points: np.ndarray
-    """(17, 2), NaN where not labelled."""
 
 
 def read_people(annotations: StrPath, photos: StrPath) -> Iterator[LabelledPerson]:
-    """Every person who is no crowd and has a labelled key point, photo by photo."""
+    """Read the people of a COCO key-point file, photo by photo.
+
+    Args:
+        annotations: the JSON file. Its masks must be polygons.
+        photos: the folder that its file names are relative to.
+
+    Yields:
+        Every person who is not marked as a crowd and has a labelled key point.
+    """
     coco = COCO(annotations)
-    for photo_id, rows in coco.imgToAnns.items():
+    for photo_id, people in coco.imgToAnns.items():
         photo = read_photo(Path(photos, coco.imgs[photo_id]["file_name"]), ignore_exif=True)
-        for row in rows:
-            if row["iscrowd"] or not row["num_keypoints"]:
+        for person in people:
+            if person["iscrowd"] or not person["num_keypoints"]:
                 continue
-            x, y, width, height = row["bbox"]
-            points = np.reshape(row["keypoints"], (-1, 3))
+            x, y, width, height = person["bbox"]
+            points = np.reshape(person["keypoints"], (-1, 3))
+            is_labelled = points[:, 2:] > 0
             yield LabelledPerson(
-                photo_id,
-                photo,
-                np.array([x, y, x + width, y + height]),
-                polygons_to_bitmask(row["segmentation"], *photo.shape[:2]),
-                np.where(points[:, 2:] > 0, points[:, :2], np.nan),
+                photo_id=photo_id,
+                photo=photo,
+                box=np.array([x, y, x + width, y + height]),
+                mask=polygons_to_bitmask(person["segmentation"], *photo.shape[:2]),
+                key_points=np.where(is_labelled, points[:, :2], np.nan),
             )
