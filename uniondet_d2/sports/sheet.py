@@ -10,156 +10,181 @@ from skimage.segmentation import find_boundaries
 from ..visualization import draw_interactions
 from ..visualization.labels import Color, render_label
 from .body.key_points import KEY_POINT_NAMES
+from .panel import Panel
 from .players import Player
+from .scene import SceneObject
 from .shapes.outline import Outline
-from .shapes.window import Window, centre_and_extent
+from .shapes.window import Window
 
 if TYPE_CHECKING:
     from .analysis import Analysis
 
-SIDE = 420
-LEAST_KEY_POINT_SCORE = 0.15
-_WHITE, _YELLOW, _RED, _BLUE = (255, 255, 255), (60, 220, 255), (70, 70, 255), (255, 200, 70)
-_LIMBS = [(KEY_POINT_NAMES.index(start), KEY_POINT_NAMES.index(end)) for start, end, _ in KEYPOINT_CONNECTION_RULES]
-_LIMBS += [(5, 11), (6, 12), (11, 12)]
+MIN_KEY_POINT_SCORE = 0.15
+"""Key points that score less are not drawn."""
+SUPERPIXEL_ZOOM = 8
+"""An object's small map of superpixels is enlarged this many times, so that their borders come out as thin lines."""
 
+# Font sizes, in pixels.
+HEADLINE_SIZE = 22
+TITLE_SIZE = 15
 
-class _Panel:
-    """A square view of part of the photo, drawn on in the photo's coordinates."""
+# Colours, as BGR.
+_WHITE = (255, 255, 255)
+_YELLOW = (60, 220, 255)
+_RED = (70, 70, 255)
+_BLUE = (255, 200, 70)
 
-    def __init__(self, photo: np.ndarray, boxes: list[np.ndarray]) -> None:
-        corners = np.reshape(boxes or [np.array([0, 0, *photo.shape[1::-1]])], (-1, 2))
-        centre, extent = centre_and_extent([corners.min(0), corners.max(0)])
-        self.window = Window.centred(centre, np.full(2, extent.max() * (1.15 if boxes else 1)), (SIDE, SIDE))
-        self.backdrop = self.pixels = self.window.cut(photo, cv2.BORDER_CONSTANT)
-
-    def start(self, brightness: float) -> np.ndarray:
-        """A fresh picture, which the other methods then draw on."""
-        self.pixels = cv2.convertScaleAbs(self.backdrop, alpha=brightness)
-        return self.pixels
-
-    def tint(self, amounts: np.ndarray, window: Window, colour: Color) -> None:
-        alpha = self.window.inside(window).cut(amounts.astype(np.float32), cv2.BORDER_CONSTANT)[..., None]
-        self.pixels[:] = self.pixels * (1 - alpha) + alpha * colour
-
-    def line(self, points: np.ndarray, colour: Color, closed: bool = False) -> None:
-        cv2.polylines(self.pixels, [self._places(points)], closed, colour, 2, cv2.LINE_AA)
-
-    def dots(self, points: np.ndarray, colour: Color, radius: int) -> None:
-        for place in self._places(points).reshape(-1, 2).tolist():
-            cv2.circle(self.pixels, place, radius, colour, cv2.FILLED, cv2.LINE_AA)
-
-    def ellipse(self, centre: np.ndarray, axes: np.ndarray, angle: float, colour: Color) -> None:
-        shape = (
-            (self.window.from_photo(centre) - 0.5).tolist(),
-            (2 * axes / self.window.scale).tolist(),
-            np.degrees(angle),
-        )
-        cv2.ellipse(self.pixels, shape, colour, 2, cv2.LINE_AA)
-
-    def outline(self, outline: Outline | None, points: int) -> None:
-        if outline:
-            self.line(outline.boundary, _WHITE, closed=True)
-            self.dots(outline.peaks[:: 8 // points], _RED, 5)
-            self.dots(outline.centroid, _YELLOW, 5)
-
-    def _places(self, points: np.ndarray) -> np.ndarray:
-        return np.floor(self.window.from_photo(points)).astype(np.int32)
+# The pairs of key points that a line joins. detectron2's list leaves out the trunk.
+_TRUNK = [("left_shoulder", "left_hip"), ("right_shoulder", "right_hip"), ("left_hip", "right_hip")]
+_LIMB_NAMES = [(start, end) for start, end, _ in KEYPOINT_CONNECTION_RULES] + _TRUNK
+_LIMBS = [[KEY_POINT_NAMES.index(start), KEY_POINT_NAMES.index(end)] for start, end in _LIMB_NAMES]
 
 
 def draw_sheet(analysis: "Analysis") -> np.ndarray:
-    panels = {"interactions": _interactions(analysis)}
+    """Draw an analysis as a grid of titled pictures, under a headline that names the sport.
+
+    Args:
+        analysis: of one photo. If it has no player, or no object, the pictures of those are left out.
+
+    Returns:
+        (H, W, 3) uint8 BGR. Its size depends on the number of pictures, and not on the photo's size.
+    """
+    pictures = {"interactions": _interactions_picture(analysis)}
     if analysis.players:
-        panels |= _body_panels(analysis)
+        pictures |= _body_pictures(analysis.photo, analysis.players)
     if analysis.objects:
-        panels |= _object_panels(analysis)
-    columns = len(panels) if len(panels) <= 3 else 4 if len(panels) in (7, 8) else 3
-    tiles = [_titled(pixels, title, 15) for title, pixels in panels.items()]
-    tiles += [np.zeros_like(tiles[0])] * (-len(tiles) % columns)
-    grid = np.vstack([np.hstack(tiles[start : start + columns]) for start in range(0, len(tiles), columns)])
-    return _titled(grid, analysis.headline + ("" if analysis.players else "; no player"), 22)
+        main_object = analysis.objects[0]
+        pictures[f"superpixels and mask: {main_object.name}"] = _superpixels_picture(analysis.photo, main_object)
+        pictures["objects and co-occurrence"] = _co_occurrence_picture(analysis)
+
+    tiles = [_add_title(pixels, title, TITLE_SIZE) for title, pixels in pictures.items()]
+    headline = analysis.headline if analysis.players else f"{analysis.headline}; no player"
+    return _add_title(_arrange_in_grid(tiles), headline, HEADLINE_SIZE)
 
 
-def _interactions(analysis: "Analysis") -> np.ndarray:
-    panel = _Panel(analysis.photo, [])
-    rows = [
-        row | {key: row[key] and panel.window.box_from_photo(row[key]) for key in ("person_box", "object_box")}
-        for row in analysis.interactions
-    ]
+def _interactions_picture(analysis: "Analysis") -> np.ndarray:
+    """Draw the interactions on the whole photo, as `uniondet detect` does."""
+    panel = Panel(analysis.photo, [])
+    rows = []
+    for interaction in analysis.interactions:
+        row = dict(interaction)
+        for key in ("person_box", "object_box"):
+            if row[key] is not None:
+                row[key] = panel.window.box_from_photo(row[key])
+        rows.append(row)
     return draw_interactions(panel.backdrop, rows)
 
 
-def _body_panels(analysis: "Analysis") -> dict[str, np.ndarray]:
-    players, panels = analysis.players, {}
-    panel = _Panel(analysis.photo, [player.box for player in players])
-    for stage in players[0].stages:
-        panels[stage] = panel.start(0.15)
+def _body_pictures(photo: np.ndarray, players: list[Player]) -> dict[str, np.ndarray]:
+    """Draw one picture for each stage, with all the players in it. Return them by their titles."""
+    panel = Panel(photo, [player.box for player in players])
+    main_player = players[0]
+    pictures = {}
+    for stage in main_player.stages:
+        pictures[stage] = panel.new_picture(brightness=0.15)
         for player in players:
             panel.tint(player.stages[stage], player.window, _WHITE)
-    for title, draw in {
-        "silhouette, centroid, boundary and peaks": _draw_outline,
-        "medial axis and circles": _draw_axis,
-        f"ellipses: {players[0].fit.coverage:.0%} coverage": _draw_ellipses,
+
+    drawers = {
+        "silhouette, centroid, boundary and peaks": _draw_silhouette,
+        "medial axis and circles": _draw_medial_axis,
+        f"ellipses: {main_player.fit.coverage:.0%} coverage": _draw_ellipses,
         "key points": _draw_key_points,
-    }.items():
-        panels[title] = panel.start(0.5)
+    }
+    for title, draw in drawers.items():
+        pictures[title] = panel.new_picture(brightness=0.5)
         for player in players:
             draw(panel, player)
-    return panels
+    return pictures
 
 
-def _draw_outline(panel: _Panel, player: Player) -> None:
+def _draw_silhouette(panel: Panel, player: Player) -> None:
     panel.tint(0.5 * player.mask, player.window, _BLUE)
-    panel.outline(player.outline, 8)
-    if player.outline:
-        panel.dots(player.outline.boundary_points, _BLUE, 3)
+    if player.outline is not None:
+        _draw_outline(panel, player.outline, player.outline.peaks)
+        panel.dots(player.outline.boundary_points, _BLUE, radius=3)
 
 
-def _draw_axis(panel: _Panel, player: Player) -> None:
+def _draw_medial_axis(panel: Panel, player: Player) -> None:
     panel.tint(0.3 * player.mask, player.window, _WHITE)
     for circle in player.fit.circles:
-        panel.ellipse(circle[:2], circle[[2, 2]], 0, _BLUE)
-    panel.dots(player.fit.skeleton.points, _YELLOW, 1)
+        panel.ellipse(centre=circle[:2], semi_axes=np.full(2, circle[2]), angle=0, colour=_BLUE)
+    panel.dots(player.fit.skeleton.points, _YELLOW, radius=1)
 
 
-def _draw_ellipses(panel: _Panel, player: Player) -> None:
+def _draw_ellipses(panel: Panel, player: Player) -> None:
     panel.tint(0.3 * player.mask, player.window, _WHITE)
-    for row, colour in zip(player.fit.ellipses, _rainbow(len(player.fit.ellipses)), strict=True):
-        panel.ellipse(row[:2], row[2:4], row[4], colour)
+    ellipses = player.fit.ellipses
+    for ellipse, colour in zip(ellipses, _rainbow(len(ellipses)), strict=True):
+        panel.ellipse(centre=ellipse[:2], semi_axes=ellipse[2:4], angle=ellipse[4], colour=colour)
 
 
-def _draw_key_points(panel: _Panel, player: Player) -> None:
-    points, seen = player.key_points[:, :2], player.key_points[:, 2] >= LEAST_KEY_POINT_SCORE
-    for limb, colour in zip(map(list, _LIMBS), _rainbow(len(_LIMBS)), strict=True):
-        if seen[limb].all():
+def _draw_key_points(panel: Panel, player: Player) -> None:
+    points = player.key_points[:, :2]
+    is_seen = player.key_points[:, 2] >= MIN_KEY_POINT_SCORE
+    for limb, colour in zip(_LIMBS, _rainbow(len(_LIMBS)), strict=True):
+        if is_seen[limb].all():
             panel.line(points[limb], colour)
-    panel.dots(points[seen], _WHITE, 3)
+    panel.dots(points[is_seen], _WHITE, radius=3)
 
 
-def _object_panels(analysis: "Analysis") -> dict[str, np.ndarray]:
-    first = analysis.objects[0]
-    close = _Panel(analysis.photo, [np.array(first.window.box)])
-    superpixels = close.start(1)
-    close.tint(0.4 * first.mask, first.window, _BLUE)
-    enlarged = first.superpixels.repeat(8, 0).repeat(8, 1)
-    close.tint(find_boundaries(enlarged), Window(first.window.box, enlarged.shape[::-1]), _WHITE)
+def _draw_outline(panel: Panel, outline: Outline, peaks: np.ndarray) -> None:
+    """Draw an outline's boundary and centroid, and those of its `peaks` that the caller chose."""
+    panel.line(outline.boundary, _WHITE, closed=True)
+    panel.dots(peaks, _RED, radius=5)
+    panel.dots(outline.centroid, _YELLOW, radius=5)
 
-    wide = _Panel(analysis.photo, [found.box for found in analysis.objects] + [p.box for p in analysis.players])
-    pairs = wide.start(0.6)
+
+def _superpixels_picture(photo: np.ndarray, item: SceneObject) -> np.ndarray:
+    """Draw a close view of one object, with its mask and the borders of its superpixels."""
+    panel = Panel(photo, [np.array(item.window.box)])
+    picture = panel.new_picture(brightness=1)
+    panel.tint(0.4 * item.mask, item.window, _BLUE)
+    enlarged = item.superpixels.repeat(SUPERPIXEL_ZOOM, axis=0).repeat(SUPERPIXEL_ZOOM, axis=1)
+    height, width = enlarged.shape
+    panel.tint(find_boundaries(enlarged), Window(item.window.box, (width, height)), _WHITE)
+    return picture
+
+
+def _co_occurrence_picture(analysis: "Analysis") -> np.ndarray:
+    """Draw each object's outline, and a line from it to its nearest player."""
+    object_boxes = [item.box for item in analysis.objects]
+    player_boxes = [player.box for player in analysis.players]
+    panel = Panel(analysis.photo, object_boxes + player_boxes)
+    picture = panel.new_picture(brightness=0.6)
     for pair in analysis.co_occurrences:
-        wide.line(np.array([pair["point"] - pair["vector"], pair["point"] + pair["vector"]]), _BLUE)
-        wide.dots(pair["point"], _BLUE, 5)
-    for found in analysis.objects:
-        wide.outline(found.outline, 4)
-    return {f"superpixels and mask: {first.name}": superpixels, "objects and co-occurrence": pairs}
+        object_centre = pair["point"] - pair["vector"]
+        player_centre = pair["point"] + pair["vector"]
+        panel.line(np.array([object_centre, player_centre]), _BLUE)
+        panel.dots(pair["point"], _BLUE, radius=5)
+    for item in analysis.objects:
+        if item.outline is not None:
+            _draw_outline(panel, item.outline, item.outline.extremes)
+    return picture
 
 
 def _rainbow(count: int) -> list[Color]:
-    hsv = np.array([[(180 * index // max(count, 1), 170, 255) for index in range(count + 1)]], np.uint8)
-    return cv2.cvtColor(hsv, cv2.COLOR_HSV2BGR)[0, :count].tolist()
+    """Choose `count` light colours with evenly spread hues."""
+    if count == 0:
+        return []
+    hues = [180 * index // count for index in range(count)]  # OpenCV's hues run from 0 to 180.
+    hsv = np.array([[(hue, 170, 255) for hue in hues]], np.uint8)
+    return cv2.cvtColor(hsv, cv2.COLOR_HSV2BGR)[0].tolist()
 
 
-def _titled(pixels: np.ndarray, title: str, size: int) -> np.ndarray:
-    card = render_label([(title, "")], _YELLOW, size)[:, : pixels.shape[1]]
-    strip = cv2.copyMakeBorder(card, 4, 2, 0, pixels.shape[1] - card.shape[1], cv2.BORDER_CONSTANT)
-    return cv2.copyMakeBorder(np.vstack([strip, pixels]), 0, 0, 2, 2, cv2.BORDER_CONSTANT)
+def _arrange_in_grid(tiles: list[np.ndarray]) -> np.ndarray:
+    """Join pictures of one size into rows, and fill up the last row with black."""
+    # Seven or eight tiles fit in two rows of four, where rows of three would need a third row.
+    columns = 4 if len(tiles) in (7, 8) else min(len(tiles), 3)
+    num_blanks = -len(tiles) % columns
+    tiles = tiles + [np.zeros_like(tiles[0])] * num_blanks
+    rows = [np.hstack(tiles[start : start + columns]) for start in range(0, len(tiles), columns)]
+    return np.vstack(rows)
+
+
+def _add_title(pixels: np.ndarray, title: str, font_size: int) -> np.ndarray:
+    """Put a title above a picture, and a thin black margin on both sides. A title that is too wide is cut off."""
+    width = pixels.shape[1]
+    label = render_label([(title, "")], _YELLOW, font_size)[:, :width]
+    strip = np.pad(label, [(4, 2), (0, width - label.shape[1]), (0, 0)])
+    return np.pad(np.vstack([strip, pixels]), [(0, 0), (2, 2), (0, 0)])

@@ -4,6 +4,5 @@
 - head.py: `BodyHead`, which predicts a silhouette and votes for the key points.
 - votes.py: how those votes become key points.
 - people.py: reading labelled people from a COCO key-point file.
-
-tools/train_sports_weights.py trains the head.
+- training.py: training the head on them, which tools/train_sports_weights.py does for the shipped one.
 """

@@ -11,80 +11,79 @@ from ...data.photos import read_photo
 from ...errors import UserError, first_few
 from ...outputs import StrPath, atomic_path
 from ..scene import SceneReader
-from .classifier import SportClassifier, Verdict
-from .folders import NONE, Examples, read_folder, sports_in
-from .training import digest
+from .classifier import SportClassifier, Verdict, as_classifier
+from .copies import photo_digest
+from .folders import NO_SPORT, Examples, read_folder, sports_in
+
+# The side of the confusion matrix's picture, in inches: room for the labels, a cell for each sport, and a limit.
+_LABEL_INCHES = 3
+_CELL_INCHES = 0.45
+_MAX_INCHES = 30
 
 
 @dataclass(frozen=True)
 class Evaluation:
+    """A classifier's answers for some photos, and the figures that follow from them.
+
+    Accuracy goes by the closest sport, as in the literature. Photos that were turned away are counted apart.
+
+    Attributes:
+        sports: the S sports that the classifier knows.
+        examples: the photos that were scored, with their true sports.
+        verdicts: the answer for each of them.
+        skipped: the number of photos that were left out because the classifier was trained on them.
+    """
+
     sports: list[str]
     examples: Examples
     verdicts: list[Verdict]
     skipped: int
-    """Photos left out because the classifier was trained on them."""
 
     @property
     def confusion(self) -> np.ndarray:
-        """Counts by true sport (rows) and closest sport (columns)."""
-        counts = np.zeros((len(self.sports),) * 2, int)
+        """(S, S) counts by true sport (rows) and closest sport (columns). Photos of no sport are left out."""
+        counts = np.zeros((len(self.sports), len(self.sports)), int)
         for (_, sport), verdict in zip(self.examples, self.verdicts, strict=True):
-            if sport != NONE:
+            if sport != NO_SPORT:
                 counts[self.sports.index(sport), self.sports.index(verdict.closest)] += 1
         return counts
 
     def to_record(self) -> dict[str, Any]:
-        """Percentages. Accuracy goes by the closest sport, as in the literature; `turned_away` is counted apart."""
-        counts = self.confusion
-        per_class = {
-            sport: {
-                "accuracy": 100 * float(counts[index, index] / counts[index].sum()),
-                "precision": 100 * float(counts[index, index] / max(counts[:, index].sum(), 1)),
-                "photos": int(counts[index].sum()),
-            }
-            for index, sport in enumerate(self.sports)
-            if counts[index].any()
-        }
-        outcomes = list(zip(self.examples, self.verdicts, strict=True))
-        summary = {
-            "accuracy": 100 * float(counts.trace() / counts.sum()),
-            "mean_class_accuracy": float(np.mean([row["accuracy"] for row in per_class.values()])),
-        }
-        for name, outsiders in (("turned_away", False), ("none_turned_away", True)):
-            if refusals := [verdict.sport is None for (_, sport), verdict in outcomes if (sport == NONE) == outsiders]:
-                summary[name] = 100 * float(np.mean(refusals))
+        """Return the figures, in percent, as plain values that JSON can hold. docs/sports.md lists the keys."""
         return {
-            "summary": summary,
-            "photos": len(outcomes),
+            "summary": self._summary(),
+            "photos": len(self.examples),
             "skipped_training_photos": self.skipped,
-            "per_class": per_class,
-            "confusion": {"sports": self.sports, "counts": counts.tolist()},
-            "mistakes": [
-                {"file_name": str(path), "sport": sport, "closest": verdict.closest}
-                for (path, sport), verdict in outcomes
-                if (verdict.sport is not None if sport == NONE else verdict.closest != sport)
-            ],
+            "per_class": self._per_class(),
+            "confusion": {"sports": self.sports, "counts": self.confusion.tolist()},
+            "mistakes": self._mistakes(),
         }
 
     def format(self) -> str:
-        record = self.to_record()
-        rows = [
-            (sport, f"{row['accuracy']:5.1f}  of {row['photos']} photos") for sport, row in record["per_class"].items()
-        ]
-        rows += [(name, f"{value:5.1f}") for name, value in record["summary"].items()]
+        """Return a table for the terminal: each sport's accuracy, and then the summary."""
+        rows = []
+        for sport, figures in self._per_class().items():
+            rows.append((sport, f"{figures['accuracy']:5.1f}  of {figures['photos']} photos"))
+        for name, percentage in self._summary().items():
+            rows.append((name, f"{percentage:5.1f}"))
         width = max(len(name) for name, _ in rows)
-        note = [f"Left out {self.skipped} photos that the model was trained on."] if self.skipped else []
-        return "\n".join([*note, *(f"{name:{width}}  {figure}" for name, figure in rows)])
+        lines = [f"{name:{width}}  {text}" for name, text in rows]
+        if self.skipped:
+            lines.insert(0, f"Left out {self.skipped} photos that the model was trained on.")
+        return "\n".join(lines)
 
     def save_picture(self, path: StrPath) -> None:
-        """The confusion matrix, as in the paper's Tables 5 and 6."""
-        counts, places = self.confusion, range(len(self.sports))
+        """Draw the confusion matrix, as in the paper's Tables 5 and 6. The suffix of `path` chooses the format."""
+        counts = self.confusion
         shares = counts / np.maximum(counts.sum(1, keepdims=True), 1)
-        figure = Figure(figsize=(min(3 + 0.45 * len(counts), 30),) * 2, layout="constrained")
+        side = min(_LABEL_INCHES + _CELL_INCHES * len(counts), _MAX_INCHES)
+        figure = Figure(figsize=(side, side), layout="constrained")
         axes = figure.subplots()
         axes.imshow(shares, cmap="Blues", vmin=0, vmax=1)
-        axes.set_xticks(places, self.sports, rotation=45, ha="right", parse_math=False)
-        axes.set_yticks(places, self.sports, parse_math=False)
+        # The names come from the user's folders, so a "$" in one must not start a formula.
+        ticks = range(len(self.sports))
+        axes.set_xticks(ticks, self.sports, rotation=45, ha="right", parse_math=False)
+        axes.set_yticks(ticks, self.sports, parse_math=False)
         axes.set(xlabel="named", ylabel="true", title=f"Accuracy {counts.trace() / counts.sum():.1%}")
         for row, column in np.argwhere(counts):
             colour = "white" if shares[row, column] > 0.5 else "black"
@@ -92,23 +91,115 @@ class Evaluation:
         with atomic_path(path) as partial:
             figure.savefig(partial)
 
+    def _per_class(self) -> dict[str, dict[str, float]]:
+        """Compute the accuracy and the precision of each sport that has photos."""
+        counts = self.confusion
+        per_class = {}
+        for index, sport in enumerate(self.sports):
+            num_right = counts[index, index]
+            num_photos = counts[index].sum()
+            num_named = counts[:, index].sum()
+            if num_photos:
+                per_class[sport] = {
+                    "accuracy": 100 * float(num_right / num_photos),
+                    "precision": 100 * float(num_right / max(num_named, 1)),
+                    "photos": int(num_photos),
+                }
+        return per_class
+
+    def _summary(self) -> dict[str, float]:
+        """Compute the overall accuracies, and how often each kind of photo was turned away."""
+        counts = self.confusion
+        class_accuracies = [figures["accuracy"] for figures in self._per_class().values()]
+        summary = {
+            "accuracy": 100 * float(counts.trace() / counts.sum()),
+            "mean_class_accuracy": float(np.mean(class_accuracies)),
+        }
+        has_sport = np.array([sport != NO_SPORT for _, sport in self.examples])
+        is_turned_away = np.array([verdict.sport is None for verdict in self.verdicts])
+        if has_sport.any():
+            summary["turned_away"] = 100 * float(is_turned_away[has_sport].mean())
+        if not has_sport.all():
+            summary["none_turned_away"] = 100 * float(is_turned_away[~has_sport].mean())
+        return summary
+
+    def _mistakes(self) -> list[dict[str, str]]:
+        """List the photos whose closest sport is wrong, and the photos of no sport that were given one."""
+        mistakes = []
+        for (path, sport), verdict in zip(self.examples, self.verdicts, strict=True):
+            is_right = verdict.sport is None if sport == NO_SPORT else verdict.closest == sport
+            if not is_right:
+                mistakes.append({"file_name": str(path), "sport": sport, "closest": verdict.closest})
+        return mistakes
+
 
 def evaluate(folder: StrPath, model: SportClassifier | StrPath | None = None) -> Evaluation:
-    """Score a classifier, by default the shipped one, on the folder's test/ photos, or on all if it is not split."""
-    classifier = model if isinstance(model, SportClassifier) else SportClassifier.load(model)
-    found = read_folder(folder)
-    if not (examples := found.test or found.unsplit):
+    """Score a classifier on a folder's test/ photos, or on all of them if it is not split.
+
+    Photos that the classifier was trained on are left out, so the folder may be the one that `train` was given.
+
+    Args:
+        folder: holds SPORT/, SPORT/test/ or test/SPORT/ for each sport.
+        model: a classifier or its file; by default the shipped one.
+
+    Returns:
+        The answers and their figures.
+
+    Raises:
+        UserError: if the folder has a sport that the classifier does not know, or no photo is left to score.
+
+    Example:
+        Two folders of crops from the demo photo stand in for the photos of two sports.
+
+        >>> import os
+        >>> import cv2
+        >>> from uniondet_d2.sports import evaluate, train
+        >>> photo = cv2.imread("demo/football.jpg")
+        >>> for name, part in {"football": photo, "crowd": photo[:60]}.items():
+        ...     os.makedirs(f"photos/{name}")
+        ...     for index in range(4):
+        ...         _ = cv2.imwrite(f"photos/{name}/{index}.jpg", part[:, 10 * index :])
+        >>> result = evaluate("photos", train("photos"))
+        >>> print(result.format())
+        Left out 6 photos that the model was trained on.
+        crowd                100.0  of 1 photos
+        football             100.0  of 1 photos
+        accuracy             100.0
+        mean_class_accuracy  100.0
+        turned_away            0.0
+    """
+    classifier = as_classifier(model)
+    photos = read_folder(folder)
+    examples = photos.test or photos.unsplit
+    if not examples:
         raise UserError(f"{folder} has train folders but no test photos")
     return score_examples(examples, classifier)
 
 
 def score_examples(examples: Examples, classifier: SportClassifier) -> Evaluation:
-    if unknown := [sport for sport in sports_in(examples) if sport not in (*classifier.sports, NONE)]:
+    """Score a classifier on a list of photos.
+
+    Args:
+        examples: the photos with their true sports. Those that the classifier was trained on are left out.
+        classifier: the model to score.
+
+    Returns:
+        The answers and their figures.
+
+    Raises:
+        UserError: if there is a sport that the classifier does not know, or no photo of a sport is left.
+    """
+    unknown = [sport for sport in sports_in(examples) if sport not in (*classifier.sports, NO_SPORT)]
+    if unknown:
         raise UserError(f"the model does not know {first_few(unknown)}; it knows {first_few(classifier.sports, 15)}")
-    seen = set(classifier.trained_on)
-    unseen = [example for example in examples if digest(example[0]) not in seen]
-    if all(sport == NONE for _, sport in unseen):
+    trained_on = set(classifier.trained_on)
+    unseen = [(path, sport) for path, sport in examples if photo_digest(path) not in trained_on]
+    if all(sport == NO_SPORT for _, sport in unseen):
         raise UserError("no photo of a sport is left that the model was not trained on; evaluate it on other photos")
+
     reader = SceneReader(classifier.recipe, max_players=1)
-    verdicts = [classifier(reader(read_photo(path))) for path, _ in tqdm(unseen, unit="photo", disable=None)]
-    return Evaluation(classifier.sports, unseen, verdicts, len(examples) - len(unseen))
+    verdicts = []
+    for path, _ in tqdm(unseen, unit="photo", disable=None):
+        scene = reader(read_photo(path))
+        verdicts.append(classifier(scene))
+    return Evaluation(classifier.sports, unseen, verdicts, skipped=len(examples) - len(unseen))
