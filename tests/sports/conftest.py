@@ -6,9 +6,12 @@ import pytest
 import torch
 
 from uniondet_d2.sports import backbone
-from uniondet_d2.sports.scene import SceneDetections, SceneReader
+from uniondet_d2.sports.detections import SceneDetections
+from uniondet_d2.sports.scene import SceneReader
 
-PERSON, BALL = [25, 10, 95, 150], [98, 30, 116, 48]
+# The XYXY boxes of what `paint` draws, and the BGR colour of each sport's field.
+PERSON = [25, 10, 95, 150]
+BALL = [98, 30, 116, 48]
 FIELDS = {"lawn_bowls": (40, 160, 40), "water_polo": (200, 110, 30), "squash": (230, 230, 230), "none": (20, 20, 20)}
 
 
@@ -26,6 +29,8 @@ def figure():
 
 @pytest.fixture
 def paint(figure):
+    """Takes a sport and a seed for the noise, and paints the figure and a ball on that sport's field."""
+
     def painted(sport="lawn_bowls", seed=0):
         photo = np.full((160, 120, 3), FIELDS[sport], np.uint8)
         photo[figure] = (30, 30, 220)
@@ -56,9 +61,11 @@ def detections(monkeypatch):
     row = {"action": "hit", "object": "sports ball", "score": 0.7, "person_box": PERSON, "object_box": BALL}
 
     def detect(self, photo):
-        names, scores, boxes = (np.array([entry[column] for entry in found]) for column in range(3))
         return SceneDetections(
-            boxes.reshape(-1, 4).astype(np.float32), scores, names.astype(str), [row] if found else []
+            boxes=np.array([box for _, _, box in found], np.float32).reshape(-1, 4),
+            scores=np.array([score for _, score, _ in found]),
+            names=np.array([name for name, _, _ in found], str),
+            interactions=[row] if found else [],
         )
 
     monkeypatch.setattr(SceneReader, "detect", detect)
@@ -68,10 +75,13 @@ def detections(monkeypatch):
 @pytest.fixture
 def networks(monkeypatch, detections):
     """The stand-in backbone's tokens are random waves of each patch's colour, so that like colours are alike."""
-    waves = 4 * torch.randn(3, backbone.WIDTH, generator=torch.Generator().manual_seed(0))
+    waves = 4 * torch.randn(3, backbone.TOKEN_WIDTH, generator=torch.Generator().manual_seed(0))
 
-    def block_tokens(bgr):
-        colours = torch.nn.functional.avg_pool2d(torch.tensor(bgr).permute(2, 0, 1) / 255, backbone.PATCH).flatten(1).T
-        return (torch.cat([colours.mean(0, keepdim=True), colours]) @ waves).cos().expand(12, -1, -1)
+    def layer_tokens(bgr):
+        pixels = torch.tensor(bgr).permute(2, 0, 1) / 255
+        patch_colours = torch.nn.functional.avg_pool2d(pixels, backbone.PATCH_SIZE).flatten(1).T
+        mean_colour = patch_colours.mean(0, keepdim=True)  # It makes the class token.
+        tokens = (torch.cat([mean_colour, patch_colours]) @ waves).cos()
+        return tokens.expand(12, -1, -1)
 
-    monkeypatch.setattr(backbone, "block_tokens", block_tokens)
+    monkeypatch.setattr(backbone, "layer_tokens", layer_tokens)

@@ -105,8 +105,8 @@ class SportsAnalyzer:
         >>> result = analyzer(cv2.imread("demo/football.jpg"))
         >>> len(result.players)
         1
-        >>> result.interactions[0]["object"]
-        'sports ball'
+        >>> "kick" in [row["action"] for row in result.interactions]
+        True
     """
 
     def __init__(

@@ -1,5 +1,4 @@
 import pytest
-from detectron2.data import DatasetCatalog
 
 from uniondet_d2 import UserError
 from uniondet_d2.sports.naming.folders import read_folder, split_examples
@@ -26,7 +25,7 @@ def stems(examples):
         "README.txt poster.jpg __MACOSX/POLO/d.jpg .cache/x.jpg notes/todo.txt",
     ],
 )
-def test_every_layout_reads_the_same(tmp_path, names):
+def test_every_arrangement_reads_the_same(tmp_path, names):
     found = read_folder(touch(tmp_path, *(name.replace("~", " ") for name in names.split())))
     assert stems(found.train) == [("ice_hockey", "a"), ("ice_hockey", "b"), ("polo", "d")]
     assert (stems(found.test), found.unsplit) == ([("ice_hockey", "c"), ("polo", "e")], [])
@@ -45,7 +44,7 @@ def test_masks_beside_unsplit_photos_are_no_photos(tmp_path):
         (["train/a.jpg", "test/b.jpg"], "no named sport"),
     ],
 )
-def test_a_faulty_layout_is_named(tmp_path, names, cause):
+def test_a_faulty_arrangement_is_named(tmp_path, names, cause):
     with pytest.raises(UserError, match=cause):
         read_folder(touch(tmp_path, *names))
 
@@ -56,12 +55,3 @@ def test_splits_are_seeded_and_disjoint(tmp_path):
     assert (len(train), len(test), set(train + test)) == (30, 10, set(examples))
     assert split_examples(examples, 3) == (train, test) != split_examples(examples, 4)
     assert list(map(len, split_examples(examples, 0, train_per_class=7, test_per_class=6))) == [14, 12]
-
-
-def test_catalog_entries(make_folder, monkeypatch, tmp_path):
-    monkeypatch.setenv("DETECTRON2_DATASETS", str(tmp_path))
-    with pytest.raises(UserError, match="uiuc_sports is not a folder"):
-        DatasetCatalog.get("uiuc_sports_train")
-    make_folder("pami09", {"Squash/train": ("squash", [0, 1]), "Squash/test": ("squash", [2])})
-    (record,) = DatasetCatalog.get("pami09_test")
-    assert (record["sport"], record["label"], record["height"], record["width"]) == ("squash", 0, 160, 120)

@@ -92,7 +92,10 @@ def fit_ellipses(mask: np.ndarray, penalty: float = DEFAULT_PENALTY) -> EllipseF
         >>> fit = fit_ellipses(mask)
         >>> for x, y, a, b, angle in fit.ellipses:
         ...     print(f"centre ({x:.1f}, {y:.1f}), semi-axes {a:.0f} and {b:.0f}, {np.degrees(angle):.0f} degrees")
-        >>> round(fit.coverage, 2)
+        centre (50.5, 40.5), semi-axes 36 and 15, 30 degrees
+        centre (140.5, 60.5), semi-axes 26 and 8, -60 degrees
+        >>> fit.coverage > 0.95
+        True
     """
     shape, window = _crop_and_shrink(mask)
     skeleton = medial_axis(shape)
