@@ -8,8 +8,8 @@ A photo passes through these files in turn:
 - naming/ names the sport.
 - analysis.py gathers the results, and sheet.py draws them.
 
-`uniondet_d2` imports this package for its catalog entries, so the names below load on first use. That keeps
-scikit-learn and scikit-image out of every other command.
+`uniondet_d2` imports this package for its catalog entries, so the names below load on first use. Otherwise
+every `import uniondet_d2` would wait for scikit-learn and scikit-image.
 """
 
 from importlib import import_module
