@@ -23,3 +23,11 @@ def test_circles_keep_clear_of_larger_ones_and_tips_need_only_be_outside():
     radii = np.array([10, 4, 3, 5, 1.0])
     skeleton = Skeleton(points, radii, np.zeros(5, int), np.array([False, False, True, False, False]))
     assert inscribed_circles(skeleton).tolist() == [[0, 0, 10], [0, 30, 5], [-12, 0, 3]]
+
+
+def test_radii_are_exact_so_that_equal_ones_always_tie():
+    rows, columns = np.mgrid[:90, :130]
+    mask = ((columns - 60) / 55) ** 2 + ((rows - 45 - columns / 9) / 25) ** 2 < 1
+    radii = medial_axis(mask).radii
+    assert len(set(radii)) > 10
+    assert radii.tolist() == np.sqrt(np.round(radii**2)).tolist()

@@ -121,4 +121,7 @@ def inscribed_circles(skeleton: Skeleton) -> np.ndarray:
 
 
 def _distance_to_background(shape: np.ndarray) -> np.ndarray:
-    return cv2.distanceTransform(shape, cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
+    distances = cv2.distanceTransform(shape, cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
+    # OpenCV's last digits vary from call to call, which would break ties between circles at random. A squared
+    # distance between pixels is a whole number, so rounding it gives the exact value.
+    return np.sqrt(np.round(distances**2))
