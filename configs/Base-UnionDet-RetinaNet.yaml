@@ -1,4 +1,5 @@
 # The paper's model on detectron2's RetinaNet R50-FPN.
+# uniondet_d2/config/defaults.py explains this project's keys, whose defaults are the paper's.
 MODEL:
   META_ARCHITECTURE: UnionDet
   WEIGHTS: detectron2://COCO-Detection/retinanet_R_50_FPN_3x/190397829/model_final_5bd44e.pkl
@@ -9,7 +10,7 @@ MODEL:
   FPN:
     IN_FEATURES: [res3, res4, res5]
   ANCHOR_GENERATOR:
-    NAME: GridAnchorGenerator
+    NAME: GridAnchorGenerator  # detectron2's anchors, in a form that CUDA graphs and ONNX can trace.
     SIZES:  # 32 * 2 ** (k / 3)
       - [32, 40.31747359663594, 50.79683366298238]
       - [64, 80.63494719327188, 101.59366732596476]
@@ -22,11 +23,11 @@ MODEL:
     SCORE_THRESH: 0.9  # Eq. 6 is a sum in [0, 4], not a probability.
 INPUT:
   MIN_SIZE_TRAIN: (640, 672, 704, 736, 768, 800)
-  MIN_SIZE_TEST: 0
-SOLVER:  # Adam
+  MIN_SIZE_TEST: 0  # The model resizes, to MODEL.UNIONDET.SHORT_EDGE.
+SOLVER:  # AdamW
   BASE_LR: 0.00001
   IMS_PER_BATCH: 8
-  REFERENCE_WORLD_SIZE: 1
+  REFERENCE_WORLD_SIZE: 1  # More processes scale the batch, the rate and the schedule.
   WARMUP_ITERS: 500
   STEPS: ()
   MAX_ITER: 60000

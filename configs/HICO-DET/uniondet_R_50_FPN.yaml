@@ -1,3 +1,4 @@
+# The paper's model on HICO-DET, with the detector fine-tuned.
 _BASE_: ../Base-UnionDet-RetinaNet.yaml
 MODEL:
   UNIONDET:

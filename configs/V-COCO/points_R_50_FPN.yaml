@@ -1,3 +1,4 @@
+# The sports paper's interaction points in place of union boxes, on RetinaNet.
 _BASE_: uniondet_R_50_FPN.yaml
 MODEL:
   UNIONDET:

@@ -1,3 +1,4 @@
+# The sports paper's interaction points in place of union boxes, on DETR.
 _BASE_: uniondet_detr_R_50.yaml
 MODEL:
   WEIGHTS: ""

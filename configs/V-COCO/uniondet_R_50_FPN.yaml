@@ -1,3 +1,4 @@
+# The paper's model on V-COCO, with the detector frozen.
 _BASE_: ../Base-UnionDet-RetinaNet.yaml
 MODEL:
   UNIONDET:

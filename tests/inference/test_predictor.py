@@ -23,7 +23,7 @@ def shades(outputs):
     return [round(output["interactions"].scores[0].item() * 255) for output in outputs]
 
 
-def test_takes_paths_and_any_layout_of_array(model, tmp_path):
+def test_takes_paths_and_arrays_of_any_strides(model, tmp_path):
     path = save_photo(tmp_path / "a.png", 7, 5, 8)
     rgb = np.full((4, 6, 3), (1, 2, 3), np.uint8)
     photos = [path, str(path), rgb[..., ::-1], np.broadcast_to(np.uint8(9), (1, 1, 3))]
