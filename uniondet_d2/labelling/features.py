@@ -12,8 +12,9 @@ from torch import Tensor
 
 from ..data import VCOCO_VOCABULARY
 from ..modeling import UnionDet
-from ..modeling.scoring.learned.layout_prior import GAP, LayoutPrior, pair_geometry
-from ..modeling.scoring.learned.role_choice import Compatibility
+from ..modeling.scoring.compatibility import Compatibility
+from ..modeling.scoring.learned.geometry import GAP, pair_geometry
+from ..modeling.scoring.learned.layout_prior import LayoutPrior
 from ..structures import name_key
 from ..structures.box_pairs import area, enclosing, inclusion
 from ..structures.input_size import resize_image

@@ -8,10 +8,15 @@ from torch import Tensor
 
 @ANCHOR_GENERATOR_REGISTRY.register()
 class GridAnchorGenerator(DefaultAnchorGenerator):
+    """Takes the arguments of detectron2's `DefaultAnchorGenerator`, and gives the same anchors."""
+
     def _grid_anchors(self, grid_sizes: list[list[int]]) -> list[Tensor]:
+        """The anchors (H * W * anchors per cell, 4) of each level, given its height and width in cells."""
         anchors = []
-        for size, stride, shapes in zip(grid_sizes, self.strides, self.cell_anchors, strict=True):
-            steps = [(torch.arange(cells, device=shapes.device) + self.offset) * stride for cells in size]
-            y, x = torch.meshgrid(*steps, indexing="ij")
-            anchors.append((torch.stack([x, y, x, y], dim=-1).reshape(-1, 1, 4) + shapes).reshape(-1, 4))
+        for (height, width), stride, cell_anchors in zip(grid_sizes, self.strides, self.cell_anchors, strict=True):
+            rows = (torch.arange(height, device=cell_anchors.device) + self.offset) * stride
+            columns = (torch.arange(width, device=cell_anchors.device) + self.offset) * stride
+            y, x = torch.meshgrid(rows, columns, indexing="ij")
+            shifts = torch.stack([x, y, x, y], dim=-1).reshape(-1, 1, 4)
+            anchors.append((shifts + cell_anchors).reshape(-1, 4))
         return anchors

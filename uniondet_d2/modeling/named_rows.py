@@ -6,32 +6,69 @@ from ..structures import Vocabulary
 
 
 def by_name[M: nn.Module](module: M, kind: str) -> M:
-    """Mark `module`'s own weights as rows of "objects", "actions" or "roles", possibly repeated per anchor."""
+    """Mark a module whose own weights have a row for each name of the vocabulary.
+
+    A checkpoint with another vocabulary can then be loaded into it: the rows of the names that both have carry over.
+
+    Args:
+        module: such as a linear layer. The first dimension of each of its weights is the names in their order, once
+            or repeated, as for each anchor. Its submodules are not marked.
+        kind: which names: "objects", "actions" or "roles".
+
+    Returns:
+        The same module.
+    """
     module.row_names = kind
     return module
 
 
 def row_kinds(model: nn.Module) -> dict[str, str]:
-    """The kind of row of every marked weight, by state-dict key."""
-    return {
-        key: module.row_names
-        for prefix, module in model.named_modules()
-        if hasattr(module, "row_names")
-        for key, _ in module.named_parameters(prefix, recurse=False)
-    }
+    """Find the weights that `by_name` has marked.
+
+    Args:
+        model: it is searched with all of its submodules.
+
+    Returns:
+        "objects", "actions" or "roles" for each marked weight, by its key in the state dict.
+    """
+    kinds = {}
+    for prefix, module in model.named_modules():
+        if hasattr(module, "row_names"):
+            for key, _ in module.named_parameters(prefix, recurse=False):
+                kinds[key] = module.row_names
+    return kinds
 
 
 def carry_rows(stored: Tensor, fresh: Tensor, kind: str, source: Vocabulary, target: Vocabulary) -> Tensor:
-    """`fresh`, with the rows whose names `source` also has taken from `stored`."""
-    old_keys, new_keys = source.keys[kind], target.keys[kind]
-    if stored.numel() * len(new_keys) != fresh.numel() * len(old_keys) or stored.shape[1:] != fresh.shape[1:]:
-        return stored  # Another architecture, which the caller reports.
-    old, new = stored.unflatten(0, (-1, len(old_keys))), fresh.detach().clone().unflatten(0, (-1, len(new_keys)))
-    # A lone role is the same role whether or not a vocabulary names it: "ride/instr" and "ride".
-    rows = {key: row for row, key in enumerate(old_keys)}
+    """Fit a checkpoint's weight to another vocabulary.
+
+    Args:
+        stored: the checkpoint's weight, with rows for the names of `source`.
+        fresh: the model's weight, with rows for the names of `target`. It is not changed.
+        kind: "objects", "actions" or "roles".
+        source: the checkpoint's vocabulary.
+        target: the model's vocabulary.
+
+    Returns:
+        A copy of `fresh` with the rows of `stored` for the names that both vocabularies have. If the shapes differ by
+        more than the vocabularies explain, it is `stored` as it is, so that the caller reports the misfit.
+    """
+    source_keys = source.keys[kind]
+    target_keys = target.keys[kind]
+    same_size_per_name = stored.numel() * len(target_keys) == fresh.numel() * len(source_keys)
+    if not same_size_per_name or stored.shape[1:] != fresh.shape[1:]:
+        return stored
+
+    source_rows = {key: row for row, key in enumerate(source_keys)}
     if kind == "roles":
-        rows |= {source.keys["actions"][a]: roles[0] for a, roles in enumerate(source.roles_of) if len(roles) == 1}
-    for row, key in enumerate(new_keys):
-        if key in rows:
-            new[:, row] = old[:, rows[key]]
-    return new.flatten(0, 1)
+        # An action's only role also goes by the action's name, so that "ride/instr" carries over to "ride".
+        for action_key, roles in zip(source.keys["actions"], source.roles_of, strict=True):
+            if len(roles) == 1:
+                source_rows[action_key] = roles[0]
+
+    stored_by_name = stored.unflatten(0, (-1, len(source_keys)))  # (repeats, names, ...)
+    result = fresh.detach().clone().unflatten(0, (-1, len(target_keys)))
+    for row, key in enumerate(target_keys):
+        if key in source_rows:
+            result[:, row] = stored_by_name[:, source_rows[key]]
+    return result.flatten(0, 1)

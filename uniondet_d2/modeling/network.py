@@ -13,7 +13,7 @@ from .detectors.base import InstanceDetector
 from .heads.base import InteractionHead
 from .nms import top
 from .scoring.base import PairScorer, PairScores
-from .scoring.learned.role_choice import Compatibility
+from .scoring.compatibility import Compatibility
 
 
 class HoiNetwork(nn.Module):

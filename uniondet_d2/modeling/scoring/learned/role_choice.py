@@ -5,66 +5,76 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from ....structures import Vocabulary
-from ....structures.ground_truth import GroundTruth
-from ....structures.tensors import Detections, take
+from ....structures.tensors import Detections
 from ...named_rows import by_name
+from ..compatibility import Compatibility
 
 IMPOSSIBLE = -30.0
 """A logit that stands for "never" and is finite in every precision."""
+MAX_LOGIT = 12
+"""Logits are softly bounded by this, so that subtracting one candidate's odds from the sum of all stays accurate."""
+INITIAL_COMPETITION_LOGIT = 2.0
+"""Every role's competition starts at the sigmoid of this, 0.88."""
 
-
-class Compatibility(nn.Module):
-    """The vocabulary's rules on which detection may fill which role."""
-
-    def __init__(self, vocabulary: Vocabulary) -> None:
-        super().__init__()
-        self.register_buffer("allowed", torch.tensor(vocabulary.allowed), persistent=False)
-        self.register_buffer("optional", torch.tensor([role.optional for role in vocabulary.roles]), persistent=False)
-        self.register_buffer("role_actions", torch.tensor(vocabulary.role_actions), persistent=False)
-
-    def forward(self, detections: Detections, people: Tensor) -> Tensor:
-        """Whether each choice is possible (B, P, N + 1, R); the last column is "no object"."""
-        possible = detections.partners(people)[..., None] & self.allowed[detections.classes][:, None]
-        return torch.cat([possible, self.optional.expand_as(possible[:, :, :1])], dim=2)
+# The least label of an action that is divided by, so that an action that does not hold gives 0 instead of NaN.
+_MIN_ACTION_LABEL = 1e-6
 
 
 class RoleChoice(nn.Module):
     """Lets a role's candidates compete, as strongly as the labels show that they exclude each other.
 
-    At full rivalry the result is a softmax over the candidates and "the object was not detected"; at
-    none it is an independent sigmoid each, as when one person feeds three sheep.
+    Each role learns its competition c, from 0 to 1. With odds = exp(logit), a candidate's probability is
+
+        odds / (odds + 1 + c * the sum of the other candidates' odds)
+
+    At c = 1 that is a softmax over the candidates and "the object was not detected", whose logit is 0. At c = 0 it is
+    an independent sigmoid for each, as when one person feeds three sheep.
+
+    Args:
+        vocabulary: the roles, with the object classes that can fill each.
     """
 
     def __init__(self, vocabulary: Vocabulary) -> None:
         super().__init__()
         self.compatibility = Compatibility(vocabulary)
-        self.rivalry = nn.Parameter(torch.full((len(vocabulary.roles),), 2.0))
+        # The logit of each role's competition.
+        self.rivalry = nn.Parameter(torch.full((len(vocabulary.roles),), INITIAL_COMPETITION_LOGIT))
         by_name(self, "roles")
 
     def forward(self, logits: Tensor, detections: Detections, people: Tensor) -> Tensor:
-        """Log-odds of each choice (B, P, N + 1, R)."""
-        # Bounded, so that subtracting one candidate's share from the sum stays accurate.
-        logits = torch.where(self.compatibility(detections, people), 12 * torch.tanh(logits / 12), IMPOSSIBLE)
+        """Apply the vocabulary's rules and the competition.
+
+        Args:
+            logits: (B, P, N + 1, R) for each candidate by itself. The last of the N + 1 columns is "no object".
+            detections: N for each photo.
+            people: (B, P) indices into the detections.
+
+        Returns:
+            (B, P, N + 1, R) the log-odds of each choice; at most `IMPOSSIBLE` where the vocabulary rules it out.
+        """
+        bounded_logits = MAX_LOGIT * torch.tanh(logits / MAX_LOGIT)
+        logits = torch.where(self.compatibility(detections, people), bounded_logits, IMPOSSIBLE)
         odds = logits.exp()
-        rivals = (odds.sum(2, keepdim=True) - odds).clamp(min=0)
-        return logits - (1 + self.rivalry.sigmoid() * rivals).log()
+        competing_odds = (odds.sum(2, keepdim=True) - odds).clamp(min=0)
+        competition = self.rivalry.sigmoid()
+        return logits - (1 + competition * competing_odds).log()
 
 
-def labelled_people(truth: GroundTruth, detections: Detections, person: int) -> tuple[Tensor, Tensor, Tensor]:
-    """The detections to train on.
+def choice_loss(log_odds: Tensor, targets: Tensor, action_labels: Tensor) -> Tensor:
+    """Compute the binary cross-entropy of the choices, given the action.
 
-    Returns the labelled people's detection indices (B, P), which of them are real (B, P), and the true
-    box of each detection (B, N).
+    A role counts as far as its action holds, and impossible choices do not count.
+
+    Args:
+        log_odds: (B, P, N + 1, R) from `RoleChoice`.
+        targets: (B, P, N + 1, R) from 0 to 1: that the person does the action and the candidate fills the role.
+        action_labels: (B, P, R) from 0 to 1: that the person does each role's action.
+
+    Returns:
+        (B, P) each person's loss, summed over the candidates and the roles.
     """
-    matches = truth.best_matches(detections, person)
-    usable = (matches >= 0) & take(truth.labelled & (truth.classes == person), matches.clamp(min=0))
-    real, people = usable.float().topk(max(1, int(usable.sum(1).max())), dim=1)
-    return people, real, matches
-
-
-def choice_loss(log_odds: Tensor, targets: Tensor, doing: Tensor) -> Tensor:
-    """Cross-entropy of the choices (B, P, N + 1, R), counted as far as the action holds (`doing`: B, P, R)."""
-    doing = doing[:, :, None]
-    weights = doing * (log_odds > IMPOSSIBLE)
-    given_action = (targets / doing.clamp(min=1e-6)).clamp(max=1)
-    return F.binary_cross_entropy_with_logits(log_odds, given_action, weights, reduction="none").sum((2, 3))
+    action_labels = action_labels[:, :, None]
+    weights = action_labels * (log_odds > IMPOSSIBLE)
+    targets_given_action = (targets / action_labels.clamp(min=_MIN_ACTION_LABEL)).clamp(max=1)
+    losses = F.binary_cross_entropy_with_logits(log_odds, targets_given_action, weights, reduction="none")
+    return losses.sum((2, 3))

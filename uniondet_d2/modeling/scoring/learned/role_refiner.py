@@ -7,29 +7,44 @@ from torch.nn import functional as F
 from ....structures import Vocabulary
 from ....structures.tensors import Detections
 from ...named_rows import by_name
-from .layout_prior import GEOMETRY_SIZE, Layout
+from .geometry import GEOMETRY_SIZE
+from .layout_prior import Layout
 from .role_choice import RoleChoice
 
-WIDTH = 32
-PER_ROLE_RATE = 0.3
+REFINER_WIDTH = 32
+"""The units of the refiner's hidden layer."""
+PER_ROLE_SCALE = 0.3
 """A correction for one role learns more slowly than one that all roles share, as it has fewer examples."""
 
 
 def zeroed(layer: nn.Linear) -> nn.Linear:
-    """`layer`, set to add nothing until it has learned something."""
+    """Set the weights of `layer` to 0, so that it adds nothing until it has learnt something. Return the same layer."""
     for weight in layer.parameters():
         nn.init.zeros_(weight)
     return layer
 
 
 class RoleRefiner(nn.Module):
+    """Adds a correction, from one small hidden layer, to the layout prior's role logits. The correction starts at 0.
+
+    Args:
+        vocabulary: the roles.
+        layout_width: the width of the layout prior.
+    """
+
     def __init__(self, vocabulary: Vocabulary, layout_width: int) -> None:
         super().__init__()
-        self.geometry, self.layout = nn.Linear(GEOMETRY_SIZE, WIDTH), nn.Linear(layout_width, WIDTH)
-        self.scene = nn.Linear(layout_width, WIDTH)
-        self.all_roles, self.no_object = zeroed(nn.Linear(WIDTH, 1)), zeroed(nn.Linear(WIDTH, 1))
-        self.each_role = by_name(zeroed(nn.Linear(WIDTH, len(vocabulary.roles))), "roles")
-        self.each_no_object = by_name(zeroed(nn.Linear(WIDTH, len(vocabulary.roles))), "roles")
+        role_count = len(vocabulary.roles)
+        # The hidden layer of a pair, and that of the person alone.
+        self.geometry = nn.Linear(GEOMETRY_SIZE, REFINER_WIDTH)
+        self.layout = nn.Linear(layout_width, REFINER_WIDTH)
+        self.scene = nn.Linear(layout_width, REFINER_WIDTH)
+        # The corrections of the objects and of "no object": first for all roles alike, and then for each role.
+        self.all_roles = zeroed(nn.Linear(REFINER_WIDTH, 1))
+        self.no_object = zeroed(nn.Linear(REFINER_WIDTH, 1))
+        self.each_role = by_name(zeroed(nn.Linear(REFINER_WIDTH, role_count)), "roles")
+        self.each_no_object = by_name(zeroed(nn.Linear(REFINER_WIDTH, role_count)), "roles")
+        # The factor on the prior's logits.
         self.trust = nn.Parameter(torch.ones(()))
         self.choice = RoleChoice(vocabulary)
 
@@ -38,18 +53,26 @@ class RoleRefiner(nn.Module):
         layout: Layout,
         detections: Detections,
         people: Tensor,
-        pair_looks: Tensor | float = 0.0,
-        person_looks: Tensor | float = 0.0,
+        pair_features: Tensor | float = 0.0,
+        person_features: Tensor | float = 0.0,
         evidence: Tensor | float = 0.0,
     ) -> Tensor:
-        """Log-odds (B, P, N + 1, R) of each choice, given the action.
+        """Choose the object of each role.
 
-        `pair_looks` (B, P, N, 32) and `person_looks` (B, P, 32) join the hidden layer; `evidence`
-        (B, P, N, R) joins the objects' logits.
+        Args:
+            layout: the prior's result for these detections and people.
+            detections: N for each photo.
+            people: (B, P) indices into the detections.
+            pair_features: (B, P, N, 32) from the pixels, added to the hidden layer of each pair.
+            person_features: (B, P, 32) from the pixels, added to the hidden layer of "no object".
+            evidence: (B, P, N, R) added to the objects' logits.
+
+        Returns:
+            (B, P, N + 1, R) the log-odds of each choice given the action, as from `RoleChoice`.
         """
-        pairs = F.relu(self.geometry(layout.geometry) + self.layout(layout.pair_features) + pair_looks)
-        alone = F.relu(self.scene(layout.person_features) + person_looks)[:, :, None]
-        objects = self.all_roles(pairs) + PER_ROLE_RATE * self.each_role(pairs) + evidence
-        nothing = self.no_object(alone) + PER_ROLE_RATE * self.each_no_object(alone)
-        logits = self.trust * layout.role_logits + torch.cat([objects, nothing], dim=2)
+        pair_hidden = F.relu(self.geometry(layout.geometry) + self.layout(layout.pair_features) + pair_features)
+        person_hidden = F.relu(self.scene(layout.person_features) + person_features)[:, :, None]
+        object_corrections = self.all_roles(pair_hidden) + PER_ROLE_SCALE * self.each_role(pair_hidden) + evidence
+        no_object_corrections = self.no_object(person_hidden) + PER_ROLE_SCALE * self.each_no_object(person_hidden)
+        logits = self.trust * layout.role_logits + torch.cat([object_corrections, no_object_corrections], dim=2)
         return self.choice(logits.float(), detections, people)

@@ -1,6 +1,6 @@
-"""The tuned scorer: P(the person is real) * P(action | person) * P(object | person, action).
+"""The learned score: P(the person's box is right) * P(action | person) * P(object | person, action).
 
-Each factor is trained with a proper scoring rule, so the product is a probability.
+Each factor is trained by cross-entropy, a proper scoring rule, so the product is a probability.
 """
 
 from typing import Any
@@ -11,75 +11,77 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from ....structures import Vocabulary
-from ....structures.box_pairs import area, enclosing, iou
 from ....structures.ground_truth import GroundTruth
-from ....structures.tensors import Detections, Regions, pool_boxes, take
+from ....structures.tensors import Detections, Regions, take
 from ...named_rows import by_name
 from ..base import SCORER_REGISTRY, PairScorer, PairScores
-from ..union import union_support
 from .layout_prior import LayoutPrior
-from .role_choice import choice_loss, labelled_people
-from .role_refiner import WIDTH, RoleRefiner, zeroed
+from .person_check import PersonCheck
+from .role_choice import choice_loss
+from .role_refiner import REFINER_WIDTH, RoleRefiner, zeroed
+from .union_evidence import UnionEvidence
 
-LOOKS_SCALE = 0.1
-"""Keeps thousands of inputs from moving a logit faster than the few small ones do."""
+FEATURE_SCALE = 0.1
+"""The factor on long feature vectors. It keeps thousands of inputs from moving a logit faster than a few do."""
+MEAN_UPDATE_RATE = 0.02
+"""The weight of the newest batch in the running mean of the people's features."""
+
+# Labels are kept this far from 0 and 1, so that their logits are finite.
+_LABEL_EPSILON = 1e-5
 
 
 def soft_label_loss(logits: Tensor, labels: Tensor, temperature: Tensor) -> Tensor:
-    """Binary cross-entropy with both sides softened (Hinton et al., 2015); plain at a temperature of 1.
+    """Compute the binary cross-entropy with both sides softened, as in distillation (Hinton et al., 2015).
 
-    A teacher's 0.001 against 0.01 says much about how an action looks, but hardly moves the plain loss.
+    A teacher's 0.001 against 0.01 says much about an action's appearance, but hardly moves the plain loss.
+
+    Args:
+        logits: (...) predicted.
+        labels: (...) from 0 to 1.
+        temperature: divides the logits of both sides; 1 gives the plain loss. It is broadcast against them.
+
+    Returns:
+        (...) the loss of each element. At any temperature it is least where the prediction equals the label.
     """
-    softened = (labels.logit(eps=1e-5) / temperature).sigmoid()
-    return temperature * F.binary_cross_entropy_with_logits(logits / temperature, softened, reduction="none")
+    softened_labels = (labels.logit(eps=_LABEL_EPSILON) / temperature).sigmoid()
+    return temperature * F.binary_cross_entropy_with_logits(logits / temperature, softened_labels, reduction="none")
 
 
-class PersonCheck(nn.Module):
-    """The logit that a person box is right and no repeat of a better one."""
+def labelled_people(truth: GroundTruth, matches: Tensor, person: int) -> tuple[Tensor, Tensor]:
+    """Choose the detections to train on: those that match a person whose actions are labelled.
 
-    def __init__(self, person: int) -> None:
-        super().__init__()
-        self.person, self.weigh = person, nn.Linear(4, 1)
-        with torch.no_grad():
-            self.weigh.weight.copy_(torch.tensor([[1.0, 0.0, 0.0, 0.0]]))
-            self.weigh.bias.fill_(-1.0)
+    Args:
+        truth: the batch's labels.
+        matches: (B, N) from `GroundTruth.best_matches`.
+        person: the class index of "person".
 
-    def forward(self, detections: Detections) -> Tensor:
-        boxes, scores = detections.boxes, detections.scores
-        people = scores * (detections.classes == self.person)
-        repeat = (iou(boxes[:, :, None], boxes[:, None]) * (people[:, None] > scores[:, :, None])).amax(-1)
-        size = area(boxes) / (area(boxes) * people).amax(1, keepdim=True).clamp(min=1)
-        sure = scores.clamp(1e-3, 1 - 1e-3)
-        cues = [sure.log() - (1 - sure).log(), 8 * repeat, size.clamp(1e-3, 1).log(), torch.full_like(scores, 2)]
-        return self.weigh(torch.stack(cues, dim=-1))[..., 0].float()
-
-
-class UnionEvidence(nn.Module):
-    """What the interaction head says of each pair: its features over the pair, and its best-matching region."""
-
-    def __init__(self, vocabulary: Vocabulary, channels: int, matching_score: bool) -> None:
-        super().__init__()
-        self.matching_score = matching_score
-        self.pair, self.target = zeroed(nn.Linear(channels, WIDTH)), zeroed(nn.Linear(channels, WIDTH))
-        self.actions = by_name(zeroed(nn.Linear(channels, len(vocabulary.actions))), "actions")
-        self.support_weight = nn.Parameter(torch.full((2,), 0.5))
-        role_actions = F.one_hot(torch.tensor(vocabulary.role_actions), len(vocabulary.actions)).float()
-        self.register_buffer("role_to_action", role_actions / role_actions.sum(0).clamp(min=1), persistent=False)
-
-    def forward(self, detections: Detections, people: Tensor, regions: Regions) -> tuple[Tensor, Tensor, Tensor]:
-        """Pair looks (B, P, N, 32), mu_u * s_u^a (B, P, N, R) and action logits (B, P, A)."""
-        boxes = detections.boxes
-        unions = enclosing(take(boxes, people)[:, :, None], boxes[:, None])
-        at_unions = pool_boxes(regions.features, regions.stride, unions.flatten(1, 2))
-        at_boxes = pool_boxes(regions.features, regions.stride, boxes)
-        looks = self.pair(at_unions).reshape(*unions.shape[:3], -1) + self.target(at_boxes)[:, None]
-        support = union_support(boxes, people, regions._replace(scores=regions.scores.detach()), self.matching_score)
-        return looks, support, self.actions(take(at_boxes, people))
+    Returns:
+        Their indices into the detections (B, P), and a float mask (B, P) that is 0 for padding. P is the most such
+        people in any photo, and at least 1.
+    """
+    is_labelled_person = truth.labelled & (truth.classes == person)
+    usable = (matches >= 0) & take(is_labelled_person, matches.clamp(min=0))
+    most_people = int(usable.sum(1).max())
+    real, people = usable.float().topk(max(1, most_people), dim=1)
+    return people, real
 
 
 @SCORER_REGISTRY.register()
 class LearnedScorer(PairScorer):
-    """The layout prior's logits, corrected by the detections' looks and the interaction head."""
+    """Scores with the layout prior's logits, corrected by the detections' features and by the interaction head.
+
+    The corrections from features all start at 0, so training starts from what the prior knows.
+
+    Args:
+        vocabulary: the object classes, actions and roles.
+        feature_size: D, the length of a detection's features.
+        union: reads the interaction head's regions; None for a model without a head.
+        dropout: the share of a person's features that is dropped in training.
+        temperature: how much the actions of model-labelled photos are softened, as in `soft_label_loss`.
+
+    Attributes:
+        prior: the layout prior. The trainer fits it first and freezes it if DATASETS.LAYOUT is set.
+    """
 
     trains_on_detections = True
 
@@ -94,22 +96,32 @@ class LearnedScorer(PairScorer):
         temperature: float = 1.0,
     ) -> None:
         super().__init__()
-        self.person, self.temperature = vocabulary.person, temperature
-        self.prior, self.union, self.person_check = LayoutPrior(vocabulary), union, PersonCheck(vocabulary.person)
-        self.prior.choice.requires_grad_(False)  # The refiner has its own.
+        action_count = len(vocabulary.actions)
+        self.person = vocabulary.person
+        self.temperature = temperature
+        self.prior = LayoutPrior(vocabulary)
+        self.prior.choice.requires_grad_(False)  # No loss here reaches it, since the refiner has a choice of its own.
+        self.union = union
+        self.person_check = PersonCheck(vocabulary.person)
         self.refiner = RoleRefiner(vocabulary, self.prior.width)
         self.dropout = nn.Dropout(dropout)
-        self.subject = zeroed(nn.Linear(feature_size, 2 * WIDTH, bias=False))
-        self.target = zeroed(nn.Linear(feature_size, WIDTH, bias=False))
-        self.actions = by_name(zeroed(nn.Linear(feature_size, len(vocabulary.actions), bias=False)), "actions")
-        self.scene_actions = by_name(zeroed(nn.Linear(self.prior.width, len(vocabulary.actions))), "actions")
+        # These bring the person's and the object's features to the refiner. The person's serve both its hidden layers.
+        self.subject = zeroed(nn.Linear(feature_size, 2 * REFINER_WIDTH, bias=False))
+        self.target = zeroed(nn.Linear(feature_size, REFINER_WIDTH, bias=False))
+        # These correct the action logits, from the person's features and from the prior's.
+        self.actions = by_name(zeroed(nn.Linear(feature_size, action_count, bias=False)), "actions")
+        self.scene_actions = by_name(zeroed(nn.Linear(self.prior.width, action_count)), "actions")
+        # The factor on the prior's action logits.
         self.trust = nn.Parameter(torch.ones(()))
+        # People's features are centred on this running mean.
         self.register_buffer("mean_person", torch.zeros(feature_size))
         self.register_buffer("role_actions", torch.tensor(vocabulary.role_actions), persistent=False)
 
     @classmethod
     def from_config(cls, cfg: CfgNode, vocabulary: Vocabulary, feature_size: int) -> dict[str, Any]:
-        options, union = cfg.MODEL.UNIONDET, None
+        """See `SCORER_REGISTRY`. It reads MODEL.UNIONDET.SCORER, and the head's keys if there is a head."""
+        options = cfg.MODEL.UNIONDET
+        union = None
         if options.HEAD.NAME:
             union = UnionEvidence(vocabulary, options.HEAD.CONV_DIM, options.UNION.MATCHING_SCORE)
         return {
@@ -121,46 +133,68 @@ class LearnedScorer(PairScorer):
         }
 
     def logits(self, detections: Detections, people: Tensor, regions: Regions | None) -> tuple[Tensor, Tensor]:
-        """Of the actions (B, P, A), and of each role's choices given its action (B, P, N + 1, R)."""
+        """Compute the second and the third factor of the score.
+
+        Args:
+            detections: N for each photo.
+            people: (B, P) indices into the detections.
+            regions: what the interaction head found, or None.
+
+        Returns:
+            The logits of the actions (B, P, A), and of each role's choices given its action (B, P, N + 1, R).
+        """
         layout = self.prior(detections, people)
-        subjects = self.dropout(take(detections.features, people) - self.mean_person) * LOOKS_SCALE
-        in_pairs, alone = self.subject(subjects).chunk(2, dim=-1)
-        in_pairs = in_pairs[:, :, None] + self.target(detections.features)[:, None] * LOOKS_SCALE
-        actions = self.trust * layout.action_logits + self.scene_actions(layout.person_features) * LOOKS_SCALE
-        actions = actions + self.actions(subjects)
+        person_features = self.dropout(take(detections.features, people) - self.mean_person) * FEATURE_SCALE
+        person_in_pairs, person_alone = self.subject(person_features).chunk(2, dim=-1)
+        pair_features = person_in_pairs[:, :, None] + self.target(detections.features)[:, None] * FEATURE_SCALE
+
+        action_logits = self.trust * layout.action_logits
+        action_logits = action_logits + self.scene_actions(layout.person_features) * FEATURE_SCALE
+        action_logits = action_logits + self.actions(person_features)
         if self.union is None or regions is None:
-            return actions.float(), self.refiner(layout, detections, people, in_pairs, alone)
-        looks, support, union_actions = self.union(detections, people, regions)
-        for_choice, for_action = 4 * self.union.support_weight
-        choices = self.refiner(layout, detections, people, in_pairs + looks, alone, for_choice * support)
-        backing = (choices[:, :, :-1].detach().sigmoid() * support).sum(2) @ self.union.role_to_action
-        return (actions + union_actions + for_action * backing).float(), choices
+            return action_logits.float(), self.refiner(layout, detections, people, pair_features, person_alone)
+
+        head_features, support, head_action_logits = self.union(detections, people, regions)
+        choice_weight, action_weight = self.union.support_weights()
+        pair_features = pair_features + head_features
+        choice_logits = self.refiner(layout, detections, people, pair_features, person_alone, choice_weight * support)
+        action_support = self.union.action_support(support, choice_logits)
+        action_logits = action_logits + head_action_logits + action_weight * action_support
+        return action_logits.float(), choice_logits
 
     def forward(self, detections: Detections, people: Tensor, regions: Regions | None) -> PairScores:
-        actions, choices = self.logits(detections, people, regions)
-        actions = actions.sigmoid() * take(self.person_check(detections), people).sigmoid()[..., None]
-        return PairScores(actions, actions[:, :, None, self.role_actions] * choices.sigmoid())
+        """See `PairScorer.forward`."""
+        action_logits, choice_logits = self.logits(detections, people, regions)
+        person_logits = take(self.person_check(detections), people)
+        actions = action_logits.sigmoid() * person_logits.sigmoid()[..., None]
+        roles = actions[:, :, None, self.role_actions] * choice_logits.sigmoid()
+        return PairScores(actions, roles)
 
     def losses(self, detections: Detections, regions: Regions | None, truth: GroundTruth) -> dict[str, Tensor]:
-        people, real, matches = labelled_people(truth, detections, self.person)
-        count, owners = real.sum().clamp(min=1), take(matches, people).clamp(min=0)
-        with torch.no_grad():
-            batch_mean = (take(detections.features, people) * real[..., None]).sum((0, 1)) / count
-            # The first batch sets the mean outright.
-            self.mean_person.lerp_(batch_mean, real.amax() * (0.02 + 0.98 * (self.mean_person == 0).all()))
-        actions, choices = self.logits(detections, people, regions)
-        doing = take(truth.actions, owners)
+        """See `PairScorer.losses`. There is one for each factor, divided by the number of labelled people found."""
+        matches = truth.best_matches(detections, self.person)
+        people, real = labelled_people(truth, matches, self.person)
+        count = real.sum().clamp(min=1)
+        self._update_mean_person(take(detections.features, people), real, count)
+        action_logits, choice_logits = self.logits(detections, people, regions)
+
+        true_people = take(matches, people).clamp(min=0)
+        action_labels = take(truth.actions, true_people)
+        role_labels = truth.pair_targets(true_people, matches)
         temperature = torch.where(truth.model_labelled, self.temperature, 1.0)[:, None, None]
-        targets = truth.pair_targets(owners, matches)
-        # Label files often leave people out, so only boxes that touch a true person are known to be right or wrong.
-        true_people = truth.boxes * (truth.classes == self.person)[..., None]
-        judged = (iou(detections.boxes[:, :, None], true_people[:, None]).amax(-1) > 0.1) & (detections.scores > 0)
-        judged = judged & (detections.classes == self.person) & ~truth.model_labelled[:, None]
-        checks = F.binary_cross_entropy_with_logits(
-            self.person_check(detections), (matches >= 0).float(), reduction="none"
-        )
+        action_losses = soft_label_loss(action_logits, action_labels, temperature).sum(-1)
+        choice_losses = choice_loss(choice_logits, role_labels, action_labels[..., self.role_actions])
         return {
-            "loss_action": (soft_label_loss(actions, doing, temperature).sum(-1) * real).sum() / count,
-            "loss_choice": (choice_loss(choices, targets, doing[..., self.role_actions]) * real).sum() / count,
-            "loss_person": (checks * judged).sum() / count,
+            "loss_action": (action_losses * real).sum() / count,
+            "loss_choice": (choice_losses * real).sum() / count,
+            "loss_person": self.person_check.loss(detections, matches, truth) / count,
         }
+
+    @torch.no_grad()
+    def _update_mean_person(self, features: Tensor, real: Tensor, count: Tensor) -> None:
+        """Move `mean_person` towards the mean of the `count` rows of `features` (B, P, D) that are `real` (B, P)."""
+        batch_mean = (features * real[..., None]).sum((0, 1)) / count
+        # The first batch sets the mean outright, and a batch without people leaves it alone.
+        is_first = (self.mean_person == 0).all()
+        rate = MEAN_UPDATE_RATE + (1 - MEAN_UPDATE_RATE) * is_first
+        self.mean_person.lerp_(batch_mean, real.amax() * rate)
