@@ -79,3 +79,15 @@ def test_dropout_follows_the_argument_and_not_the_mode(prior):
     plain = prior.eval()(SCENE, PEOPLE).action_logits
     assert not torch.equal(prior(SCENE, PEOPLE, dropout=0.5).action_logits, plain)
     assert torch.equal(prior.train()(SCENE, PEOPLE).action_logits, plain)
+
+
+def test_dropout_drops_the_same_units_in_all_pairs_of_a_person(prior):
+    twins = detected([PERSON, BALL, BALL], [1, 1, 1], [0, 1, 1])
+    role_logits = prior(twins, tensor([[0]]), dropout=0.5).role_logits[0, 0]
+    assert_close(role_logits[1], role_logits[2])
+
+
+def test_the_rest_of_the_scene_reaches_a_pair_before_any_competition(prior):
+    without_second_ball = detected(BOXES, [*SCORES[:3], 0], CLASSES)
+    difference = prior(without_second_ball, PEOPLE).role_logits - prior(SCENE, PEOPLE).role_logits
+    assert difference[0, 0, 1].abs().max() > 1e-3

@@ -62,3 +62,11 @@ def test_it_learns_from_features_what_the_prior_cannot_see(prior, refiner):
         choice_loss(log_odds, targets, tensor([[[1.0, 0]]] * 2)).sum().backward()
         optimizer.step()
     torch.testing.assert_close(log_odds.sigmoid()[..., 0], targets[..., 0], atol=0.05, rtol=0)
+
+
+def test_the_features_of_the_person_alone_speak_for_no_object(prior, refiner):
+    torch.nn.init.ones_(refiner.no_object.weight)
+    layout = prior(SCENE, PEOPLE)
+    low = refiner(layout, SCENE, PEOPLE, person_features=torch.full((1, 1, REFINER_WIDTH), -10.0))
+    high = refiner(layout, SCENE, PEOPLE, person_features=torch.full((1, 1, REFINER_WIDTH), 10.0))
+    assert low[0, 0, -1, 0].sigmoid() < 0.5 < 0.99 < high[0, 0, -1, 0].sigmoid()
