@@ -16,9 +16,9 @@ SHIPPED = "V-COCO/uniondet_detr_R_50"
 PAPER = "V-COCO/uniondet_detr_R_50_eq6"
 OUTPUT = Path("output/ablation")
 
-NO_HEAD = {"MODEL.UNIONDET.HEAD.NAME": ""}
+NO_HEAD: dict[str, object] = {"MODEL.UNIONDET.HEAD.NAME": ""}
 # One step that changes no weight. Unlike --eval-only, it fits the layout prior and uses the feature cache.
-NO_TRAINING = {"SOLVER.MAX_ITER": 1, "SOLVER.BASE_LR": 0}
+NO_TRAINING: dict[str, object] = {"SOLVER.MAX_ITER": 1, "SOLVER.BASE_LR": 0}
 
 
 class Row(NamedTuple):

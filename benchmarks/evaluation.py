@@ -22,7 +22,7 @@ from uniondet_d2.data import load_dataset
 from uniondet_d2.data.dataset import HoiDataset
 from uniondet_d2.evaluation import score_file
 from uniondet_d2.evaluation.formats.jsonl import write_jsonl
-from uniondet_d2.evaluation.protocols import PROTOCOLS
+from uniondet_d2.evaluation.protocols import PROTOCOLS, choose_protocol
 from uniondet_d2.evaluation.results import format_table
 from uniondet_d2.evaluation.triplets import Triplets
 
@@ -140,7 +140,7 @@ def time_dataset(name: str, folder: Path) -> dict[str, ScoringCost]:
     """
     dataset = load_dataset(name)
     file = folder / f"{name}.jsonl"
-    score = PROTOCOLS[dataset.protocol]
+    score = PROTOCOLS[choose_protocol(dataset, None)]
     score(dataset, make_detections(dataset, 1))  # This does the lazy imports, which are no part of scoring.
 
     costs = {}

@@ -10,7 +10,7 @@ MODEL:
   FPN:
     IN_FEATURES: [res3, res4, res5]
   ANCHOR_GENERATOR:
-    NAME: GridAnchorGenerator  # detectron2's anchors, in a form that CUDA graphs and ONNX can trace.
+    NAME: GridAnchorGenerator  # detectron2's anchors, without the warning that its own generator prints.
     SIZES:  # 32 * 2 ** (k / 3)
       - [32, 40.31747359663594, 50.79683366298238]
       - [64, 80.63494719327188, 101.59366732596476]

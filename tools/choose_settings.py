@@ -159,8 +159,9 @@ if __name__ == "__main__":
     parser.add_argument("--config-file", help="a YAML file or a shipped config's name; default: the shipped model's")
     parser.add_argument("--folds", type=int, default=4)
     parser.add_argument("--output", type=Path, default=Path("output/folds"), help="default: output/folds")
-    overrides = {"nargs": "+", "default": [], "metavar": "KEY VALUE"}
-    parser.add_argument("--try", dest="tries", action="append", help="one setting; may be repeated", **overrides)
-    parser.add_argument("--opts", help="overrides for every setting", **overrides)
+    parser.add_argument(
+        "--try", dest="tries", action="append", nargs="+", default=[], metavar="KEY VALUE", help="may be repeated"
+    )
+    parser.add_argument("--opts", nargs="+", default=[], metavar="KEY VALUE", help="overrides for every setting")
     add_import_argument(parser)
     sys.exit(report_errors(lambda: main(parser.parse_args())))

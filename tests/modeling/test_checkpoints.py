@@ -46,7 +46,18 @@ def test_weights_that_do_not_fit_are_an_error(state, tmp_path, overrides, load):
 
 def test_a_newer_format_is_refused(state, tmp_path):
     with pytest.raises(UserError, match="upgrade"):
-        load_model(tiny_config(MODEL__WEIGHTS=saved(tmp_path, state | {"format_version": torch.tensor(2)})))
+        load_model(tiny_config(MODEL__WEIGHTS=saved(tmp_path, state | {"format_version": torch.tensor(3)})))
+
+
+@pytest.mark.parametrize("load", [lambda cfg: DefaultPredictor(cfg).model, load_model])
+def test_a_checkpoint_of_format_1_opens_whole(tmp_path, load):
+    cfg = tiny_config(MODEL__UNIONDET__SCORER__NAME="LearnedScorer")
+    expected = build_model(cfg).state_dict()
+    old = expected | {"format_version": torch.tensor(1)}
+    for part in ("prior", "refiner"):
+        old[f"network.scorer.{part}.choice.rivalry"] = old.pop(f"network.scorer.{part}.choice.competition").normal_()
+    cfg.MODEL.WEIGHTS = saved(tmp_path, {"model": old})
+    torch.testing.assert_close(load(cfg).state_dict(), expected, atol=0, rtol=0)
 
 
 @pytest.mark.parametrize("load", [DefaultPredictor, load_model])

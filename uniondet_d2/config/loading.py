@@ -154,7 +154,7 @@ def _set_value(cfg: CfgNode, key: str, value: Any, where: str = "") -> None:
 
     if isinstance(value, os.PathLike):
         value = os.fspath(value)
-    if isinstance(current, str) and isinstance(value, str):
+    if isinstance(current, str) and isinstance(value, str):  # noqa: SIM108
         # yacs evaluates text, which would turn a folder named 2024 into a number.
         value = repr(value)
     else:

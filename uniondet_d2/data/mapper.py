@@ -123,7 +123,7 @@ class HoiMapper:
 
     @classmethod
     def from_config(cls, cfg: CfgNode, vocabulary: Vocabulary | None = None) -> dict[str, Any]:
-        """Read the arguments from the INPUT keys. The default vocabulary is the one that training learns."""
+        """Return the arguments from the INPUT keys of `cfg`. The default `vocabulary` is the one being trained."""
         options = cfg.INPUT
         short_edges = options.MIN_SIZE_TRAIN
         if options.MIN_SIZE_TRAIN_SAMPLING == "range":

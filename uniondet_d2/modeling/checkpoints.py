@@ -12,7 +12,7 @@ from torch import Tensor
 from ..errors import UserError
 from ..structures import Vocabulary
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 # Weights in these formats are a plain detector's, from a model zoo. detectron2's own checkpointer reads them.
 MODEL_ZOO_SUFFIXES = (".pkl", ".pyth")
 
@@ -28,6 +28,20 @@ def description_entries(vocabulary: Vocabulary) -> dict[str, Tensor]:
     """
     text = torch.frombuffer(bytearray(vocabulary.to_json().encode()), dtype=torch.uint8)
     return {"format_version": torch.tensor(FORMAT_VERSION), "vocabulary": text}
+
+
+def upgrade_state(state: Mapping[str, Tensor]) -> Mapping[str, Tensor]:
+    """Convert a state dict of an earlier format. Format 1 called `RoleChoice.competition` "rivalry".
+
+    Args:
+        state: a checkpoint's "model", which is not changed.
+
+    Returns:
+        The same tensors under today's keys.
+    """
+    if int(state.get("format_version", FORMAT_VERSION)) != 1:
+        return state
+    return {key.replace(".choice.rivalry", ".choice.competition"): value for key, value in state.items()}
 
 
 def stored_vocabulary(state: Mapping[str, Tensor]) -> Vocabulary | None:

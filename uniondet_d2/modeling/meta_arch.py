@@ -87,7 +87,15 @@ class UnionDet(nn.Module):
 
     @classmethod
     def from_config(cls, cfg: CfgNode, vocabulary: Vocabulary | None = None) -> dict[str, Any]:
-        """Build the parts. The default vocabulary is as the comment on MODEL.UNIONDET.VOCABULARY says."""
+        """Build the parts that a config names.
+
+        Args:
+            cfg: the whole config.
+            vocabulary: the model's names. The comment on MODEL.UNIONDET.VOCABULARY gives the default.
+
+        Returns:
+            The constructor's arguments.
+        """
         refuse_ignored_keys(cfg)
         if cfg.INPUT.FORMAT != "BGR":
             raise UserError("INPUT.FORMAT must be BGR; each detector turns that into what it needs")

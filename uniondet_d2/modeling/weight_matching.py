@@ -14,7 +14,7 @@ from torch import Tensor
 from ..errors import UserError, first_few
 from ..structures import Vocabulary
 from ..structures.coco import COCO_OBJECTS
-from .checkpoints import stored_vocabulary
+from .checkpoints import stored_vocabulary, upgrade_state
 from .named_rows import carry_rows, row_kinds
 
 if TYPE_CHECKING:
@@ -43,6 +43,7 @@ def match_weights(model: "UnionDet", state: Mapping[str, Tensor]) -> tuple[dict[
     Raises:
         UserError: if the weights do not fit.
     """
+    state = upgrade_state(state)
     own = {key: value for key, value in model.state_dict().items() if key.startswith("network.")}
     stock_prefix = _DETECTOR + model.network.detector.stock_prefix
     given = {stock_prefix + key if stock_prefix + key in own else key: value for key, value in state.items()}

@@ -38,7 +38,7 @@ class RuntimeOptions:
 
     @classmethod
     def from_config(cls, cfg: CfgNode) -> "RuntimeOptions":
-        """Read TUNED, PRECISION and CACHE."""
+        """Return the options that TUNED, PRECISION and CACHE set in `cfg`."""
         options = cfg.MODEL.UNIONDET
         cache_dir = options.CACHE.DIR if options.CACHE.ENABLED else ""
         return cls(options.TUNED, options.PRECISION, cache_dir, options.CACHE.MAX_GIGABYTES)

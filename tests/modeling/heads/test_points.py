@@ -2,15 +2,17 @@
 
 from math import exp
 
+import pytest
 import torch
 from detectron2.layers import ShapeSpec
+from detectron2.modeling import build_model
 from pytest import approx
 from torch import tensor
 
 from tests.modeling.samples import BALL, PERSON, VOCABULARY, truth
-from uniondet_d2.modeling import (
-    InteractionPointHead,
-)
+from tests.toy import tiny_config
+from uniondet_d2 import UserError
+from uniondet_d2.modeling import InteractionPointHead
 from uniondet_d2.modeling.heads.points import PointOutputs, heat_maps, interaction_points
 
 
@@ -50,3 +52,9 @@ def test_cells_on_an_unlabelled_person_are_no_negatives_but_a_point_there_counts
     expected[:, 8:12, 8:12] = 0
     expected[1, 9, 8] = 1
     assert torch.equal(-logits.grad[0].sign(), expected)
+
+
+@pytest.mark.parametrize("stride", [0, 12, 64])
+def test_a_stride_that_does_not_divide_the_levels_is_refused(stride):
+    with pytest.raises(UserError, match="must divide 16"):
+        build_model(tiny_config("V-COCO/points_R_50_FPN", MODEL__UNIONDET__POINTS__STRIDE=stride))

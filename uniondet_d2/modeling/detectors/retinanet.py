@@ -54,7 +54,7 @@ class RetinaNetDetector(InstanceDetector):
 
     @classmethod
     def from_config(cls, cfg: CfgNode, vocabulary: Vocabulary) -> dict[str, Any]:
-        """Build the RetinaNet from detectron2's own keys, with the vocabulary's number of classes."""
+        """Return the arguments: a RetinaNet from detectron2's own keys in `cfg`, with the classes of `vocabulary`."""
         require_registered(BACKBONE_REGISTRY, cfg.MODEL.BACKBONE.NAME)
         require_registered(ANCHOR_GENERATOR_REGISTRY, cfg.MODEL.ANCHOR_GENERATOR.NAME)
         cfg = cfg.clone()

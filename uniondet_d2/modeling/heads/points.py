@@ -8,6 +8,7 @@ from detectron2.layers import ShapeSpec
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from ...errors import UserError
 from ...structures import Vocabulary
 from ...structures.box_pairs import centers, inclusion
 from ...structures.ground_truth import GroundTruth
@@ -129,6 +130,8 @@ class InteractionPointHead(InteractionHead):
         super().__init__()
         self.in_features = list(input_shape)[:1]
         level = input_shape[self.in_features[0]]
+        if stride < 1 or level.stride % stride:
+            raise UserError(f"MODEL.UNIONDET.POINTS.STRIDE must divide {level.stride}, the stride of the head's level")
         self.person = vocabulary.person
         self.stride = stride
         self.block = level.stride // stride

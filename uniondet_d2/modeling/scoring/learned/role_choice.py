@@ -38,7 +38,7 @@ class RoleChoice(nn.Module):
         super().__init__()
         self.compatibility = Compatibility(vocabulary)
         # The logit of each role's competition.
-        self.rivalry = nn.Parameter(torch.full((len(vocabulary.roles),), INITIAL_COMPETITION_LOGIT))
+        self.competition = nn.Parameter(torch.full((len(vocabulary.roles),), INITIAL_COMPETITION_LOGIT))
         by_name(self, "roles")
 
     def forward(self, logits: Tensor, detections: Detections, people: Tensor) -> Tensor:
@@ -56,7 +56,7 @@ class RoleChoice(nn.Module):
         logits = torch.where(self.compatibility(detections, people), bounded_logits, IMPOSSIBLE)
         odds = logits.exp()
         competing_odds = (odds.sum(2, keepdim=True) - odds).clamp(min=0)
-        competition = self.rivalry.sigmoid()
+        competition = self.competition.sigmoid()
         return logits - (1 + competition * competing_odds).log()
 
 
