@@ -22,6 +22,15 @@ def get_train_records(cfg: CfgNode) -> list[Record]:
 
     Raises:
         UserError: if no record is left, or a photo is missing.
+
+    Example:
+        >>> from uniondet_d2 import get_config
+        >>> from uniondet_d2.data import VCOCO_VOCABULARY, get_train_records, write_hoi_dataset
+        >>> person = {"bbox": [70, 60, 458, 336], "category_id": 0}
+        >>> record = {"file_name": "demo/football.jpg", "image_id": 1, "annotations": [person], "interactions": []}
+        >>> write_hoi_dataset("train.json", VCOCO_VOCABULARY, [record], image_root="demo")
+        >>> len(get_train_records(get_config(overrides={"DATASETS.TRAIN": "train.json"})))
+        1
     """
     records = merged_records(cfg.DATASETS.TRAIN, get_vocabulary(vocabulary_dataset(cfg)))
     if cfg.DATALOADER.FILTER_EMPTY_ANNOTATIONS:

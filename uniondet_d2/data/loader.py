@@ -49,7 +49,8 @@ def build_hoi_train_loader(
         >>> from detectron2.data.samplers import TrainingSampler
         >>> from uniondet_d2 import get_config
         >>> from uniondet_d2.data import build_hoi_train_loader
-        >>> cfg = get_config("V-COCO/uniondet_R_50_FPN", {"SOLVER.IMS_PER_BATCH": 2, "INPUT.MIN_SIZE_TRAIN": 342})
+        >>> small = {"SOLVER.IMS_PER_BATCH": 2, "INPUT.MIN_SIZE_TRAIN": 342, "DATALOADER.NUM_WORKERS": 0}
+        >>> cfg = get_config("V-COCO/uniondet_R_50_FPN", small)
         >>> records = [{"file_name": "demo/football.jpg", "image_id": 1, "annotations": [], "interactions": []}]
         >>> loader = build_hoi_train_loader(cfg, records=records, sampler=TrainingSampler(len(records)))
         >>> [tuple(sample["image"].shape) for sample in next(loader)]
@@ -83,6 +84,15 @@ def build_hoi_test_loader(cfg: CfgNode, name: str, *, mapper: Mapper = map_for_t
 
     Raises:
         UserError: if a photo is missing.
+
+    Example:
+        >>> from uniondet_d2 import get_config
+        >>> from uniondet_d2.data import VCOCO_VOCABULARY, build_hoi_test_loader, write_hoi_dataset
+        >>> person = {"bbox": [70, 60, 458, 336], "category_id": 0}
+        >>> record = {"file_name": "demo/football.jpg", "image_id": 1, "annotations": [person], "interactions": []}
+        >>> write_hoi_dataset("held_out.json", VCOCO_VOCABULARY, [record], image_root="demo")
+        >>> [batch[0]["image"].shape for batch in build_hoi_test_loader(get_config(), "held_out.json")]
+        [torch.Size([3, 342, 548])]
     """
     records = get_records(name)
     require_photos(records)

@@ -18,6 +18,14 @@ class HoiCheckpointer(DetectionCheckpointer):
 
     It saves atomically, and reads .pth files without running code. It also lets the model carry rows over from another
     vocabulary, where the stock class would drop each weight whose shape differs.
+
+    Example:
+        >>> from torch import nn
+        >>> from uniondet_d2.modeling import HoiCheckpointer
+        >>> checkpointer = HoiCheckpointer(nn.Linear(2, 1), "run")
+        >>> checkpointer.save("model_0000099", iteration=99)
+        >>> checkpointer.resume_or_load("")["iteration"]
+        99
     """
 
     def save(self, name: str, **extra: Any) -> None:
@@ -69,6 +77,16 @@ def load_trained_weights(model: nn.Module, path: str) -> None:
 
     Raises:
         UserError: if there are no weights, or they do not fit.
+
+    Example:
+        >>> from detectron2.modeling import build_model
+        >>> from uniondet_d2 import get_config
+        >>> from uniondet_d2.modeling import load_trained_weights
+        >>> cfg = get_config()
+        >>> model = build_model(cfg)
+        >>> load_trained_weights(model, cfg.MODEL.WEIGHTS)
+        >>> model.training
+        False
     """
     if not path:
         raise UserError("this config has no trained weights: set MODEL.WEIGHTS to a checkpoint")

@@ -97,7 +97,7 @@ class DetrDetector(InstanceDetector):
 
     @classmethod
     def from_config(cls, cfg: CfgNode, vocabulary: Vocabulary) -> dict[str, Any]:
-        """Read the arguments from MODEL.UNIONDET.DETR, and download the weights if need be."""
+        """Return the arguments for `vocabulary` from MODEL.UNIONDET.DETR in `cfg`. It may download the weights."""
         options = cfg.MODEL.UNIONDET
         if not options.DETECTOR.FREEZE:
             raise UserError("DETR is always frozen here; a RetinaNet config can fine-tune its detector")
