@@ -149,9 +149,14 @@ def main(args: argparse.Namespace) -> None:
     results = {title: cross_validate(cfg, args.folds, args.output) for title, cfg in configs.items()}
 
     baseline = results["as it is"]
-    metric = next(iter(baseline[0]))  # A summary starts with its headline figure.
-    rows = [[title, *comparison_row(summaries, baseline, metric)] for title, summaries in results.items()]
-    print(tabulate(rows, ["Setting", metric, "Gain", "Standard error"], tablefmt="github", floatfmt=".1f"))
+    # A figure is None on a fold that has no positives for it, and cannot be compared then.
+    metrics = [metric for metric in baseline[0] if all(summary.get(metric) is not None for summary in baseline)]
+    rows = [
+        [metric, title, *comparison_row(summaries, baseline, metric)]
+        for metric in metrics
+        for title, summaries in results.items()
+    ]
+    print(tabulate(rows, ["Metric", "Setting", "Mean", "Gain", "Standard error"], tablefmt="github", floatfmt=".1f"))
 
 
 if __name__ == "__main__":

@@ -33,7 +33,7 @@ def test_each_setting_is_scored_on_photos_that_it_did_not_see(tmp_path, capsys, 
     )
     choose_settings.main(args)
     table = capsys.readouterr().out.splitlines()[-4:]
-    assert "mAP" in table[0] and "as it is" in table[2] and "SOLVER.BASE_LR 0.5" in table[3]
+    assert "mAP" in table[2] and "as it is" in table[2] and "SOLVER.BASE_LR 0.5" in table[3]
 
     rates = []
     for run in args.output.glob("*/fold-*"):
