@@ -197,7 +197,12 @@ def get_vocabulary(name: StrPath) -> Vocabulary:
         >>> len(get_vocabulary("hico_det_train").actions)
         117
     """
-    return MetadataCatalog.get(_registered_name(name)).get("vocabulary") or load_dataset(name).vocabulary
+    name = _registered_name(name)
+    built_in = MetadataCatalog.get(name).get("vocabulary")
+    # The vocabulary in a user's own metadata will not do, since reading the dicts sorts its roles by action.
+    if built_in is not None and isinstance(DatasetCatalog[name], _FileEntry):
+        return built_in
+    return load_dataset(name).vocabulary
 
 
 def vocabulary_dataset(cfg: CfgNode) -> str:

@@ -6,7 +6,7 @@ from detectron2.data import DatasetCatalog, MetadataCatalog
 from detectron2.structures import BoxMode
 
 from tests.toy import write_dataset
-from uniondet_d2 import UserError
+from uniondet_d2 import Role, UserError, Vocabulary
 from uniondet_d2.data import get_records, get_vocabulary, load_dataset
 
 CLASSES = {"thing_classes": ["ball", "person"]}
@@ -37,6 +37,14 @@ def test_boxes_become_xyxy_and_the_users_own_keys_stay():
 def test_an_action_may_be_an_index():
     name = register([photo(action=1)], action_classes=["throw", "kick"], **CLASSES)
     assert get_vocabulary(name).actions[get_records(name)[0]["interactions"][0]["action"]] == "kick"
+
+
+@pytest.mark.parametrize("label", [{"action": "kick"}, {"action": 0, "role": 1}])
+def test_roles_may_come_in_another_order_than_their_actions(label):
+    vocabulary = Vocabulary(("ball", "person"), ("kick", "throw"), (Role("throw"), Role("kick")))
+    name = register([photo(**label)], vocabulary=vocabulary)
+    (row,) = get_records(name)[0]["interactions"]
+    assert get_vocabulary(name).roles[row["role"]].action == "kick"
 
 
 def test_the_records_of_a_file_come_back_unchanged(tmp_path):
