@@ -10,7 +10,6 @@ import argparse
 import hashlib
 import json
 import math
-import os
 import random
 import statistics
 import sys
@@ -31,6 +30,7 @@ from uniondet_d2.evaluation import HOIEvaluator
 from uniondet_d2.modeling.checkpoints import read_vocabulary
 from uniondet_d2.registries import import_modules
 from uniondet_d2.training import HoiTrainer
+from uniondet_d2.training.layout_prior import without_photos
 
 Summary = dict[str, float]
 """The figures of one fold, by metric."""
@@ -79,8 +79,9 @@ def cross_validate(cfg: CfgNode, folds: int, output: Path) -> list[Summary]:
     vocabulary_dataset(cfg)  # This refuses a config without training data.
     source, *other_sets = cfg.DATASETS.TRAIN
     records = get_records(source)
+    vocabulary = get_vocabulary(source)
     other_records = [record for name in other_sets for record in get_records(name)]
-    if _photos(records) & _photos(other_records):
+    if len(without_photos(records, other_records)) < len(records):
         raise UserError(f"another set in DATASETS.TRAIN has photos of {source}, so they could not be held out")
     # A result is found again only for the same settings and the same labels.
     run_id = hashlib.sha256(f"{cfg.dump()} {folds} {records} {other_records}".encode()).hexdigest()[:12]
@@ -91,17 +92,13 @@ def cross_validate(cfg: CfgNode, folds: int, output: Path) -> list[Summary]:
         if not (folder / "results.json").exists():
             fold_cfg = cfg.clone()
             fold_cfg.OUTPUT_DIR = str(folder)
-            fold_cfg.DATASETS.TRAIN = (_register(f"{folder}/train", trained, get_vocabulary(source)), *other_sets)
+            fold_cfg.DATASETS.TRAIN = (_register(f"{folder}/train", trained, vocabulary), *other_sets)
             # As the test set, the fold is also kept out of the layout prior's fit.
-            fold_cfg.DATASETS.TEST = (_register(f"{folder}/held-out", held_out, get_vocabulary(source)),)
+            fold_cfg.DATASETS.TEST = (_register(f"{folder}/held-out", held_out, vocabulary),)
             MetadataCatalog.get(fold_cfg.DATASETS.TEST[0]).fold_of = source
             _train(fold_cfg)
         summaries.append(json.loads((folder / "results.json").read_text())["summary"])
     return summaries
-
-
-def _photos(records: Sequence[Record]) -> set[str]:
-    return {os.path.realpath(record["file_name"]) for record in records}
 
 
 def _register(name: str, records: list[Record], vocabulary: Vocabulary) -> str:

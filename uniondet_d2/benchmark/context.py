@@ -12,6 +12,7 @@ import torch
 from detectron2.config import CfgNode
 
 from ..config import CONFIG_DIR, get_config
+from ..config.loading import overrides_by_key
 from ..data.photos import read_photo
 from ..runtime.tuning import choose_dtype
 from .random_weights import save_lifelike_models
@@ -52,7 +53,7 @@ class BenchmarkContext:
     def hardware(self) -> str:
         """One line that names the processor, the precision and the version of torch."""
         # The other overrides may be meant for the paper's model, and the shipped one would refuse them.
-        pairs = zip(self.overrides[::2], self.overrides[1::2], strict=False)
+        pairs = overrides_by_key(self.overrides).items()
         cfg = get_config(overrides={key: value for key, value in pairs if key in _HARDWARE_KEYS})
         device = torch.device(cfg.MODEL.DEVICE)
         if device.type == "cuda":

@@ -83,14 +83,15 @@ def merge_config(cfg: CfgNode, name_or_path: StrPath | None = None, overrides: O
         cfg.MODEL.UNIONDET.SCORE_THRESH = -1.0  # This stands for the threshold that the file was exported with.
     else:
         _merge_file(cfg, Path(get_config_file(name)))
-    for key, value in _as_mapping(overrides).items():
+    for key, value in overrides_by_key(overrides).items():
         _set_value(cfg, key, value)
     if cfg.MODEL.DEVICE.startswith("cuda") and not torch.cuda.is_available():
         raise UserError("MODEL.DEVICE is cuda, but this PyTorch sees no GPU; set it to cpu")
     refuse_ignored_keys(cfg)
 
 
-def _as_mapping(overrides: Overrides | None) -> Mapping[str, Any]:
+def overrides_by_key(overrides: Overrides | None) -> Mapping[str, Any]:
+    """Return `overrides` as a mapping, also if they are a flat list of keys and values."""
     if isinstance(overrides, Mapping):
         return overrides
     words = list(overrides or ())

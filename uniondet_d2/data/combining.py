@@ -6,7 +6,7 @@ from detectron2.config import CfgNode
 
 from ..errors import UserError
 from ..structures import Vocabulary
-from .catalog import get_records, get_vocabulary, require_photos, vocabulary_dataset
+from .catalog import get_vocabulary, load_dataset, require_photos, training_records, vocabulary_dataset
 from .records import Record
 
 
@@ -59,8 +59,9 @@ def merged_records(names: Sequence[str], vocabulary: Vocabulary) -> list[Record]
 
 def _translated_records(name: str, target: Vocabulary) -> list[Record]:
     """One set's records, with each index replaced by that of the same name in `target`."""
-    records = get_records(name)
-    source = get_vocabulary(name)
+    dataset = load_dataset(name)
+    records = training_records(dataset)
+    source = dataset.vocabulary
     if source.keys == target.keys:
         return records
     if any(set(source.keys[kind]) != set(target.keys[kind]) for kind in ("actions", "roles")):

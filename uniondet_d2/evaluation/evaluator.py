@@ -15,6 +15,7 @@ from ..data.dataset import HoiDataset
 from ..errors import UserError, first_few
 from ..outputs import StrPath, check_outputs
 from ..structures import Interactions
+from ..structures.interactions import BOX_DECIMALS
 from .formats.jsonl import write_jsonl
 from .names import LabelIndex
 from .protocols import PROTOCOLS, choose_protocol, compares_object_classes
@@ -25,8 +26,6 @@ logger = logging.getLogger(__name__)
 
 _DETECTIONS_FILE = "detections.jsonl"
 _RESULTS_FILE = "results.json"
-# Boxes are rounded as `Interactions.to_records` rounds them, so that a model and its detections file score the same.
-_BOX_DECIMALS = 3
 
 
 class HOIEvaluator(DatasetEvaluator):
@@ -137,7 +136,8 @@ class HOIEvaluator(DatasetEvaluator):
 
     def _to_triplets(self, photo: int, interactions: Interactions) -> Triplets:
         """Convert one photo's output to the data set's indices, without unknown names or non-finite scores."""
-        boxes = interactions.instances.pred_boxes.tensor.detach().double().numpy().round(_BOX_DECIMALS)
+        # Boxes are rounded as in a detections file, so that a model and its file score the same.
+        boxes = interactions.instances.pred_boxes.tensor.detach().double().numpy().round(BOX_DECIMALS)
         boxes = np.vstack([boxes, NO_BOX])  # The object index -1, for no object, picks this last row.
         person_boxes = boxes[interactions.person_indices.numpy()]
         object_boxes = boxes[interactions.object_indices.numpy()]

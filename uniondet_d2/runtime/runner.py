@@ -80,8 +80,8 @@ class Runtime:
             self._run = GraphedNetwork(self.network)
 
     def __call__(self, images: Tensor, sizes: Tensor) -> NetworkOutput:
-        """See `HoiNetwork.forward`. The result is on the host."""
-        return NetworkOutput(*(output.cpu() for output in self._run(images, sizes)))
+        """See `HoiNetwork.forward`."""
+        return self._run(images, sizes)
 
     @cached_property
     def cache(self) -> FeatureCache | None:

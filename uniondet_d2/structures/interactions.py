@@ -11,6 +11,8 @@ from .box_pairs import enclosing
 from .named_interactions import name_interactions
 from .vocabulary import Vocabulary
 
+# Boxes are written with this many decimals.
+BOX_DECIMALS = 3
 # The fields that have one value for each row.
 _ROW_FIELDS = ("person_indices", "object_indices", "actions", "roles", "scores")
 # How many of the best rows `repr` shows.
@@ -148,7 +150,7 @@ class Interactions:
               'score': 0.75}]
         """
         # Rounding in double precision gives numbers that are short when they are printed.
-        boxes = self.instances.pred_boxes.tensor.double().round(decimals=3)
+        boxes = self.instances.pred_boxes.tensor.double().round(decimals=BOX_DECIMALS)
         return name_interactions(
             self.vocabulary,
             actions=self.actions,

@@ -51,13 +51,13 @@ def unseen_layouts(layouts: Sequence[Record], trained: Sequence[Record], tested:
     Returns:
         Some of `layouts`, in their order.
     """
-    allowed = _without_photos(layouts, tested)
-    unseen = _without_photos(allowed, trained)
+    allowed = without_photos(layouts, tested)
+    unseen = without_photos(allowed, trained)
     return unseen if len(unseen) > MIN_UNSEEN_SHARE * len(allowed) else allowed
 
 
-def _without_photos(records: Sequence[Record], others: Sequence[Record]) -> list[Record]:
-    """Those `records` whose photo is not the photo of any of the `others`."""
+def without_photos(records: Sequence[Record], others: Sequence[Record]) -> list[Record]:
+    """Return those `records` whose photo is not the photo of any of the `others`."""
     paths = {os.path.realpath(record["file_name"]) for record in others}
     return [record for record in records if os.path.realpath(record["file_name"]) not in paths]
 

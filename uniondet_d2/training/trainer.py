@@ -22,6 +22,7 @@ from ..errors import UserError, first_few
 from ..modeling import HoiCheckpointer, UnionDet
 from ..modeling.checkpoints import read_vocabulary
 from ..registries import require_registered
+from ..structures import Vocabulary
 from .hooks import PredictionPictures
 from .layout_prior import fit_layout_prior, unseen_layouts
 
@@ -73,7 +74,7 @@ class HoiTrainer(DefaultTrainer):
         options = cfg.MODEL.UNIONDET
         self.uniondet.predicts_from_cache = options.CACHE.ENABLED and not options.POINTS.FLIP_TEST
         self._prior = getattr(self.uniondet.network.scorer, "prior", None)
-        self._layout_sets = [] if self._prior is None else _usable_layout_sets(cfg)
+        self._layout_sets = [] if self._prior is None else _usable_layout_sets(cfg, self.uniondet.vocabulary)
         if self._prior is not None and self._layout_sets:
             # It is fitted before training. The optimizer and the distributed wrapper must know that when they are made.
             self._prior.requires_grad_(False)
@@ -223,12 +224,11 @@ class _StopTraining(BaseException):
     """Carries a one-line cause out of detectron2's loop, which logs a traceback for any ordinary `Exception`."""
 
 
-def _usable_layout_sets(cfg: CfgNode) -> list[str]:
+def _usable_layout_sets(cfg: CfgNode, vocabulary: Vocabulary) -> list[str]:
     """DATASETS.LAYOUT without the sets that have another vocabulary, as when a V-COCO config is given new data."""
-    keys = get_vocabulary(vocabulary_dataset(cfg)).keys
     usable = []
     for name in cfg.DATASETS.LAYOUT:
-        if get_vocabulary(name).keys == keys:
+        if get_vocabulary(name).keys == vocabulary.keys:
             usable.append(name)
         else:
             logger.warning("%s of DATASETS.LAYOUT is not used: it lists other classes or actions than the model", name)

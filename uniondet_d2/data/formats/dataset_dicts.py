@@ -5,7 +5,6 @@ The dicts are rearranged into the content of a file in this project's format, so
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict
 from numbers import Integral
 from pathlib import Path
 from typing import Any, cast
@@ -17,7 +16,7 @@ from ...errors import UserError
 from ...structures import AGENT, Vocabulary
 from ..dataset import HoiDataset
 from ..reading import faults_in, four_numbers
-from .native import read_native
+from .native import action_entries, read_native
 
 
 def read_dataset_dicts(name: str) -> HoiDataset:
@@ -71,7 +70,7 @@ class _NativeContent:
         if self._vocabulary is not None:
             objects = self._vocabulary.objects
             self._actions = self._vocabulary.actions
-            declared_actions: Sequence[Any] = _declare_actions(self._vocabulary)
+            declared_actions: Sequence[Any] = action_entries(self._vocabulary)
         elif metadata.get("thing_classes"):
             objects = metadata.thing_classes
             self._actions = declared_actions = metadata.get("action_classes", ())
@@ -126,14 +125,6 @@ class _NativeContent:
             roles = self._vocabulary.roles if self._vocabulary else ()
             role = _look_up(roles, int(role), "role", "vocabulary").name
         return {"action": action, "role": role}
-
-
-def _declare_actions(vocabulary: Vocabulary) -> list[dict[str, Any]]:
-    declared = []
-    for action, roles in zip(vocabulary.actions, vocabulary.roles_of, strict=True):
-        own_roles = [vocabulary.roles[index] for index in roles]
-        declared.append({"name": action, "roles": [asdict(role) | {"objects": [*role.objects]} for role in own_roles]})
-    return declared
 
 
 def _look_up[T](items: Sequence[T], index: int, kind: str, metadata_key: str) -> T:

@@ -231,7 +231,7 @@ def write_hoi_dataset(
         "info": dict(info or {}),
         "image_root": _relative_path(image_root, Path(path).parent),
         "categories": [{"id": number, "name": name} for number, name in enumerate(vocabulary.objects, start=1)],
-        "actions": [_action_entry(action, vocabulary) for action in range(len(vocabulary.actions))],
+        "actions": action_entries(vocabulary),
         "images": images,
         "annotations": annotations,
         "interactions": interactions,
@@ -241,13 +241,14 @@ def write_hoi_dataset(
         partial.write_bytes(orjson.dumps(content, option=orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_APPEND_NEWLINE))
 
 
-def _action_entry(action: int, vocabulary: Vocabulary) -> dict[str, Any]:
-    """An entry of "actions". It states everything, so that a reader derives nothing from the labels."""
-    roles = [vocabulary.roles[index] for index in vocabulary.roles_of[action]]
-    return {
-        "name": vocabulary.actions[action],
-        "roles": [{"name": role.name, "objects": role.objects, "optional": role.optional} for role in roles],
-    }
+def action_entries(vocabulary: Vocabulary) -> list[dict[str, Any]]:
+    """Return the "actions" section for a `vocabulary`. It states everything, so a reader derives nothing."""
+    entries = []
+    for action, role_indices in zip(vocabulary.actions, vocabulary.roles_of, strict=True):
+        roles = [vocabulary.roles[index] for index in role_indices]
+        role_entries = [{"name": role.name, "objects": list(role.objects), "optional": role.optional} for role in roles]
+        entries.append({"name": action, "roles": role_entries})
+    return entries
 
 
 def _image_entry(record: Record, image_root: StrPath) -> dict[str, Any]:
