@@ -27,17 +27,41 @@ env: $(READY)
 	$(BIN)/pip install --quiet --root-user-action ignore --no-deps --no-build-isolation --editable .
 	touch $@
 
-# The shipped model, from the data that docs/model-card.md lists.
+# Everything that the package ships for detecting, from the data that docs/model-card.md lists. A killed run resumes.
 PHOTOS ?= $(or $(DETECTRON2_DATASETS),datasets)/people/photos
-LABELS := output/weights/people.json
+WORK := output/weights
+SHIPPED := uniondet_d2/weights
+LABELS := $(WORK)/labels.json
+# Labelling and the probe see the photos at the size of training, so that all three share the feature cache.
+TRAINING_SIZE := MODEL.UNIONDET.SHORT_EDGE 512 INPUT.MAX_SIZE_TEST 896
+TRAIN := $(BIN)/python train_net.py --config-file configs/V-COCO/uniondet_detr_R_50_siglip.yaml --resume \
+	MODEL.WEIGHTS "" $(TRAINING_SIZE) MODEL.UNIONDET.SIGLIP.MIN_SIZE 48 DATASETS.PROBE $(WORK)/stanford40.json
 
-$(LABELS): | $(READY)
-	$(BIN)/uniondet label "$(PHOTOS)" --labelled vcoco_minitrain --layout vcoco_trainval --output $@
+$(WORK)/prepared: | $(READY)
+	$(BIN)/python tools/calibrate_detr.py "$(PHOTOS)" $(SHIPPED)/detr_R_50_int8.json
+	$(BIN)/python tools/embed_sentences.py
+	$(BIN)/python tools/stanford40.py $(WORK)/stanford40.json --photos $(WORK)/stanford40
+	touch $@
 
-weights: $(LABELS)
-	$(BIN)/python train_net.py --config-file configs/V-COCO/uniondet_detr_R_50.yaml --resume \
-		MODEL.WEIGHTS "" DATASETS.TRAIN '("vcoco_minitrain", "$(LABELS)")' OUTPUT_DIR output/weights
-	$(BIN)/python tools/pack_weights.py output/weights/model_final.pth uniondet_d2/weights/vcoco_detr_R_50.pth
+# The teacher is the default model, trained on human labels alone.
+$(WORK)/teacher/model_final.pth: $(WORK)/prepared
+	$(TRAIN) DATASETS.TEST '()' SOLVER.MAX_ITER 300 OUTPUT_DIR $(@D)
+
+$(LABELS): $(WORK)/teacher/model_final.pth
+	$(BIN)/uniondet label "$(PHOTOS)" $(WORK)/stanford40 --weights $< --output $@ --overwrite --opts \
+		$(TRAINING_SIZE) MODEL.UNIONDET.SIGLIP.MAX_PEOPLE 3 MODEL.UNIONDET.SIGLIP.MIN_SIZE 128
+
+# Both V-COCO models come from one run, since the one with SigLIP holds a whole one-pass model.
+$(WORK)/student/model_final.pth: $(LABELS)
+	$(TRAIN) DATASETS.TRAIN '("vcoco_minitrain", "$(LABELS)")' DATASETS.TEST '()' \
+		DATASETS.HUMAN_SHARE 0.1 MODEL.UNIONDET.SCORER.TEMPERATURE 1 SOLVER.MAX_ITER 2500 SOLVER.LAYOUT_STEPS 6000 \
+		OUTPUT_DIR $(@D)
+
+weights: $(WORK)/student/model_final.pth
+	$(BIN)/python tools/pack_weights.py $< $(SHIPPED)/vcoco_detr_R_50_siglip.pth
+	$(BIN)/python tools/pack_weights.py $< $(SHIPPED)/vcoco_detr_R_50.pth --one-pass
+	$(BIN)/python tools/fit_pairing.py $(WORK)/pairing_prior.pth
+	$(BIN)/python tools/pack_weights.py $(WORK)/pairing_prior.pth $(SHIPPED)/pairing_prior.pth
 
 ablation: $(LABELS)
 	$(BIN)/python benchmarks/ablation.py $(LABELS)

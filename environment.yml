@@ -8,21 +8,22 @@ dependencies:
   - detectron2=0.6=cpu*
   - pytorch=2.10=cpu*
   - torchvision
-  - huggingface_hub
+  - huggingface_hub>=1.1
   - matplotlib-base
+  - onnx
+  - onnxruntime
   - orjson
   - py-opencv
   - safetensors
   - scikit-image
   - scikit-learn
   - scipy
-  - sentencepiece
   - tensorboard
+  - tokenizers
   - tqdm
   - transformers>=5
-  # Export, and the benchmark's baseline
-  - onnx
-  - onnxruntime
+  # The baselines of the benchmark and the tests
+  - sentencepiece
   - timm
   # Development
   - mypy

@@ -76,7 +76,7 @@ def measure(name: str, labels: str) -> dict[str, float]:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("labels", help="the model labels, such as output/weights/people.json")
+    parser.add_argument("labels", help="the model labels, such as output/weights/labels.json")
     parser.add_argument("rows", nargs="*", choices=ROWS, help="default: all")
     args = parser.parse_args()
     summaries = {name: measure(name, args.labels) for name in args.rows or ROWS}

@@ -55,7 +55,10 @@ def test_a_missing_detectron2_is_one_line_with_the_remedy():
         (["train", "MODEL.WEIGHT", "x"], "did you mean MODEL.WEIGHTS"),
         (["detect", "gone.jpg"], "gone.jpg"),
         (["export", "--weights", "gone.pth"], "no such weights file"),
-        (["label", str(ROOT / "demo")], "--actions"),
+        (["label", str(ROOT / "demo"), "--config", "V-COCO/uniondet_detr_R_50"], "needs a model with SigLIP"),
+        (["detect", str(ROOT / "demo"), "--actions", "gone.txt"], "cannot read the actions in gone.txt"),
+        (["detect", str(ROOT / "demo"), "--actions", "wave", "--config", "V-COCO/uniondet_detr_R_50"], "leave it out"),
+        (["train", "--config-file", "HICO-DET/uniondet_detr_R_50_siglip"], "--eval-only"),
     ],
 )
 def test_mistakes_get_one_line(words, cause, capsys, tmp_path, monkeypatch):

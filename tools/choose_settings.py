@@ -158,7 +158,7 @@ def main(args: argparse.Namespace) -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--config-file", help="a YAML file or a shipped config's name; default: the shipped model's")
+    parser.add_argument("--config-file", help="a YAML file or a shipped config's name; default: V-COCO's, with SigLIP")
     parser.add_argument("--folds", type=int, default=4)
     parser.add_argument("--output", type=Path, default=Path("output/folds"), help="default: output/folds")
     parser.add_argument(

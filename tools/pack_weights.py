@@ -5,19 +5,22 @@ from pathlib import Path
 
 import torch
 
-from uniondet_d2.modeling.checkpoints import read_checkpoint
+from uniondet_d2.modeling.checkpoints import PROBE_PREFIX, read_checkpoint
 from uniondet_d2.outputs import atomic_path, check_outputs
 
 
-def pack_weights(source: Path, target: Path) -> None:
+def pack_weights(source: Path, target: Path, *, one_pass: bool = False) -> None:
     """Write a checkpoint without the optimizer's state, and with its floats in half precision.
 
     Args:
         source: a checkpoint from training.
         target: the file to write. An earlier one is replaced.
+        one_pass: whether to leave out SigLIP's probe, which gives the one-pass model.
     """
     check_outputs([target], [source], overwrite=True)
     weights = read_checkpoint(str(source))["model"]
+    if one_pass:
+        weights = {key: value for key, value in weights.items() if not key.startswith(PROBE_PREFIX)}
     packed = {key: value.half() if value.is_floating_point() else value for key, value in weights.items()}
     with atomic_path(target) as partial:
         torch.save({"model": packed}, partial)
@@ -27,5 +30,6 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("source", type=Path)
     parser.add_argument("target", type=Path)
+    parser.add_argument("--one-pass", action="store_true", help="leave out what only the model with SigLIP has")
     args = parser.parse_args()
-    pack_weights(args.source, args.target)
+    pack_weights(args.source, args.target, one_pass=args.one_pass)

@@ -15,7 +15,7 @@ COMMANDS = {
     "detect": "find interactions in photos, videos or a camera stream",
     "evaluate": "score a detections file against a data set",
     "check": "count, verify and draw a data set's labels",
-    "label": "label plain photos with a slow teacher model",
+    "label": "write what a model sees in plain photos as a data set to train on",
     "train": "train or evaluate a model with train_net.py",
     "benchmark": "time the models beside their stock baselines",
     "export": "write a model as one ONNX file",
@@ -60,6 +60,16 @@ def _run(args: argparse.Namespace) -> int | None:
 
     import_modules(args.imports)
     return args.run(args)
+
+
+def add_actions_argument(parser: argparse._ActionsContainer) -> None:
+    """Add --actions to a command's `parser`, for `get_config`."""
+    parser.add_argument(
+        "--actions",
+        nargs="+",
+        metavar="ACTION",
+        help='in place of the model\'s own, such as "smoke" "play: guitar", or a text file with one a line',
+    )
 
 
 def add_import_argument(parser: argparse.ArgumentParser) -> None:

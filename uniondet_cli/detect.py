@@ -8,15 +8,20 @@ import warnings
 from functools import partial
 from typing import Any
 
-from . import report_errors
+from . import add_actions_argument, report_errors
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Add the command's inputs and options to its `parser`."""
     add = parser.add_argument
     add("inputs", nargs="+", metavar="INPUT", help="photos, videos, folders of them, or one camera index such as 0")
+    add_actions_argument(parser)
     add("--output", metavar="DIR", help="for interactions.jsonl and the pictures (default: a new output/detect*)")
-    add("--config", metavar="C", help="a config's name or path, or an exported .onnx file (default: the shipped model)")
+    add(
+        "--config",
+        metavar="C",
+        help="a config's name or path, or an exported .onnx file (default: V-COCO's)",
+    )
     add("--weights", metavar="W", help="a checkpoint to use instead of the config's")
     add("--threshold", type=float, metavar="T", help="the lowest score kept; 0 keeps all that evaluation needs")
     add("--no-pictures", action="store_true", help="write no annotated photos or videos")
@@ -36,7 +41,7 @@ def run(args: argparse.Namespace) -> int:
         raise UserError(f"--threshold must be 0 or more, not {args.threshold}")
     if args.num_gpus < 1:
         raise UserError(f"--num-gpus must be at least 1, not {args.num_gpus}")
-    cfg = get_config(args.config, args.opts)
+    cfg = get_config(args.config, args.opts, actions=args.actions)
     if args.weights is not None:
         cfg.MODEL.WEIGHTS = args.weights
     if args.threshold is not None:

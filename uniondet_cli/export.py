@@ -3,11 +3,14 @@
 import argparse
 from pathlib import Path
 
+from . import add_actions_argument
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Add the command's options to its `parser`."""
     parser.add_argument("--output", type=Path, default=Path("output/model.onnx"), help="default: %(default)s")
-    parser.add_argument("--config", help="a YAML file or a shipped config's name; default: the shipped model")
+    add_actions_argument(parser)
+    parser.add_argument("--config", help="a YAML file or a shipped config's name; default: V-COCO's, with SigLIP")
     parser.add_argument("--weights", help="a checkpoint, in place of the config's")
     parser.add_argument("--int8", type=Path, metavar="PHOTOS", help="quantise, calibrated on this folder of photos")
     parser.add_argument("--overwrite", action="store_true", help="replace an existing file")
@@ -22,7 +25,7 @@ def run(args: argparse.Namespace) -> None:
     from uniondet_d2.outputs import check_outputs
     from uniondet_d2.runtime.export import export_onnx
 
-    cfg = get_config(args.config, args.opts)
+    cfg = get_config(args.config, args.opts, actions=args.actions)
     if args.weights:
         cfg.MODEL.WEIGHTS = args.weights
     if args.output.suffix.lower() != ".onnx" or cfg.MODEL.WEIGHTS.lower().endswith(".onnx"):

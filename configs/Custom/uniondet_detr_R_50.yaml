@@ -1,4 +1,4 @@
-# Your own actions on COCO's objects, fine-tuned from the shipped model. Set DATASETS.TRAIN to your file.
+# Your own actions on COCO's objects, fine-tuned from the one-pass model. Set DATASETS.TRAIN to your file.
 _BASE_: ../Base-UnionDet-DETR.yaml
 MODEL:
   WEIGHTS: uniondet://weights/vcoco_detr_R_50.pth

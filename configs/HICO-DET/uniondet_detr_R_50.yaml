@@ -1,4 +1,4 @@
-# The shipped design on HICO-DET. It comes without trained heads.
+# The one-pass design on HICO-DET. It comes without trained heads.
 _BASE_: ../Base-UnionDet-DETR.yaml
 DATASETS:
   TRAIN: ("hico_det_train",)

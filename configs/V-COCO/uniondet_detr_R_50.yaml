@@ -1,4 +1,4 @@
-# The shipped model. docs/model-card.md describes its data sets.
+# The one-pass model, which has the least delay. docs/model-card.md describes its data sets.
 _BASE_: ../Base-UnionDet-DETR.yaml
 MODEL:
   WEIGHTS: uniondet://weights/vcoco_detr_R_50.pth

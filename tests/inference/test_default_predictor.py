@@ -40,7 +40,8 @@ def test_detectron2s_thresholds_filter_instances_and_change_no_score(predictor, 
     rows = everything["interactions"]
     stays = is_sure[rows.person_indices] & (is_sure[rows.object_indices] | (rows.object_indices < 0))
     assert 0 < stays.sum() < len(stays)
-    assert found["interactions"].to_records() == rows[stays].to_records()
+    # Rows with equal scores may come in either order.
+    assert sorted(found["interactions"].to_records(), key=str) == sorted(rows[stays].to_records(), key=str)
 
 
 @pytest.mark.parametrize(

@@ -8,8 +8,9 @@ import cv2
 import pytest
 
 from tests.docs import ROOT, commands
+from tests.toy import write_dataset
 from uniondet_cli import main
-from uniondet_d2.data import get_records, get_vocabulary
+from uniondet_d2.data import VCOCO_VOCABULARY, get_records, get_vocabulary
 
 
 @pytest.fixture(scope="module")
@@ -39,13 +40,19 @@ def walked(workspace):
     return folder
 
 
-def test_the_teacher_needs_no_labelled_photo(walked):
-    vocabulary, (_, football) = get_vocabulary(walked / "labels.json"), get_records(walked / "labels.json")
+def best_pair(labels):
+    """The action, the object and the score of the footballer's best pair."""
+    vocabulary, (_, football) = get_vocabulary(labels), get_records(labels)
     assert football["model_labelled"]
-    best = max((row for row in football["interactions"] if row["role"] >= 0), key=lambda row: row["score"])
+    best = max((row for row in football["interactions"] if row["object"] >= 0), key=lambda row: row["score"])
     target = vocabulary.objects[football["annotations"][best["object"]]["category_id"]]
-    assert (vocabulary.actions[best["action"]], target) == ("strike", "sports ball")
-    assert 0.5 < best["score"] < 1
+    return vocabulary.actions[best["action"]], target, best["score"]
+
+
+def test_labelling_needs_no_labelled_photo(walked):
+    action, target, score = best_pair(walked / "labels.json")
+    assert (action, target) == ("strike", "sports ball")
+    assert 0.5 < score < 1
 
 
 def test_the_walk_through_ends_in_a_model_that_finds_the_action(walked):
@@ -54,22 +61,24 @@ def test_the_walk_through_ends_in_a_model_that_finds_the_action(walked):
     assert found == {"cameraman.png": [], "football.jpg": [("strike", "sports ball")]}
 
 
-def test_labelled_photos_fit_a_probe_and_mix_in_training(walked, workspace, tmp_path):
-    content, small = json.loads((walked / "labels.json").read_text()), workspace[1]
-    content["image_root"] = str(walked / "photos")
-    content["interactions"] = [row | {"score": 1} for row in content["interactions"] if row["score"] > 0.5]
-    content["images"] = [image | {"model_labelled": False} for image in content["images"]]
-    mine, taught = tmp_path / "mine.json", tmp_path / "taught.json"
-    mine.write_text(json.dumps(content))
-    assert (
-        main(["label", str(walked / "photos"), "--labelled", str(mine), "--output", str(taught), "--opts", *small]) == 0
-    )
-    cameraman, football = (
-        max([0, *(row["score"] for row in record["interactions"])]) for record in get_records(taught)
-    )
-    assert cameraman < 0.5 < football
-    settings = ["DATASETS.TRAIN", repr((str(mine), str(taught))), "OUTPUT_DIR", str(tmp_path), "SOLVER.MAX_ITER", "2"]
+def test_the_models_own_actions_are_labelled_and_train(workspace, tmp_path):
+    folder, small = workspace
+    labels = tmp_path / "labels.json"
+    assert main(["label", str(folder / "photos"), "--output", str(labels), "--opts", *small]) == 0
+    assert get_vocabulary(labels) == VCOCO_VOCABULARY
+    assert best_pair(labels)[:2] in [("kick", "sports ball"), ("look", "sports ball")]
+    settings = ["DATASETS.TRAIN", str(labels), "OUTPUT_DIR", str(tmp_path), "SOLVER.MAX_ITER", "2"]
     assert main(["train", "--config-file", "Custom/uniondet_detr_R_50", *settings, *small]) == 0
+
+
+def test_a_data_sets_actions_are_labelled_so_that_both_train_together(workspace, tmp_path):
+    folder, small = workspace
+    mine = write_dataset(tmp_path / "mine")
+    labels = tmp_path / "labels.json"
+    words = ["label", str(folder / "photos"), "--vocabulary", str(mine), "--output", str(labels), "--opts", *small]
+    assert main(words) == 0
+    assert get_vocabulary(labels) == get_vocabulary(mine)
+    assert best_pair(labels)[:2] == ("kick", "ball")
 
 
 def test_without_the_cache_nothing_is_written_or_deleted_in_the_working_folder(tmp_path, monkeypatch):

@@ -55,12 +55,15 @@ def test_the_documented_example_runs(shipped, monkeypatch, capsys):
     assert "person kick sports ball" in capsys.readouterr().out
 
 
-def test_int8_is_smaller_and_still_right(shipped, tmp_path):
+def test_an_export_looks_at_any_number_of_people(shipped):
     photo = cv2.imread(str(ROOT / "demo/football.jpg"))
-    cv2.imwrite(str(tmp_path / "mirrored.png"), photo[:, ::-1])
-    assert main(["export", "--output", str(tmp_path / "int8.onnx"), "--int8", str(tmp_path), "--opts", *SMALL]) == 0
-    assert (tmp_path / "int8.onnx").stat().st_size < 0.7 * shipped.stat().st_size
-    assert best_pair(Predictor(get_config(tmp_path / "int8.onnx")))["object"] == "sports ball"
+    pair = cv2.hconcat([photo[:, 50:480], photo[:, 50:480][:, ::-1]])
+    faint = ["MODEL.UNIONDET.SCORE_THRESH", 0.2]
+    exported, model = Predictor(get_config(shipped, faint)), Predictor(get_config(None, [*SMALL, *faint]))
+    found, expected = (each(pair)["interactions"] for each in (exported, model))
+    assert len(set(expected.person_indices.tolist())) >= 2
+    assert found.scores[:3].tolist() == pytest.approx(expected.scores[:3].tolist(), abs=0.03)
+    assert len(exported(photo[280:, 330:400])["interactions"]) == 0
 
 
 def test_an_export_is_not_replaced_silently(shipped, capsys):
@@ -72,3 +75,16 @@ def test_another_file_is_named(tmp_path):
     (tmp_path / "bad.onnx").write_text("no model")
     with pytest.raises(UserError, match="not a readable ONNX file"):
         Predictor(get_config(tmp_path / "bad.onnx"))
+
+
+def test_typed_actions_keep_their_names_in_an_int8_export(tmp_path):
+    words = ["export", "--actions", "Kick: Ball", "use: camera", "--int8", str(ROOT / "demo")]
+    assert main([*words, "--output", str(tmp_path / "typed.onnx"), "--opts", *SMALL]) == 0
+    assert (tmp_path / "typed.onnx").stat().st_size < 160e6  # In fp32 it would be 540 MB.
+    predictor = Predictor(get_config(tmp_path / "typed.onnx"))
+    found = [predictor(ROOT / "demo" / name)["interactions"].to_records() for name in ("football.jpg", "cameraman.png")]
+    assert [[(row["action"], row["object"], bool(row["object_box"])) for row in rows] for rows in found] == [
+        [("Kick", "Ball", True)],
+        [("use", "camera", False)],
+    ]
+    assert len(predictor(noise_photo(1, 1))["interactions"]) == 0

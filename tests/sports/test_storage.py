@@ -5,6 +5,7 @@ import pytest
 from safetensors.numpy import save_file
 
 from uniondet_d2 import UserError
+from uniondet_d2.config.package_files import WEIGHTS_DIR
 from uniondet_d2.sports import SportClassifier, storage
 
 
@@ -12,7 +13,7 @@ def test_bad_model_files_are_named(tmp_path, monkeypatch):
     SportClassifier.load().save(tmp_path / "good")
     (tmp_path / "short").write_bytes((tmp_path / "good").read_bytes()[:-9])
     save_file({"x": np.zeros(1)}, tmp_path / "foreign")
-    shutil.copy(storage.WEIGHTS_DIR / "sports_body.safetensors", tmp_path / "body")
+    shutil.copy(WEIGHTS_DIR / "sports_body.safetensors", tmp_path / "body")
     monkeypatch.setattr(storage, "FORMAT_VERSION", 2)
     causes = {
         "absent": "no such",

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from uniondet_d2.visualization import draw_interactions
+from uniondet_d2.visualization.facts import best_facts
 
 GREY = 128
 RIDE = {"action": "ride", "object": "horse", "person_box": [40, 100, 140, 400], "object_box": [500, 200, 600, 300]}
@@ -65,3 +66,16 @@ def test_any_rows_on_any_photo(size):
     picture = draw_interactions(photo, rows)
     assert picture.shape == photo.shape and (picture != GREY).any()
     assert np.array_equal(draw_interactions(photo, []), photo)
+
+
+def test_an_object_without_a_box_is_named_unless_a_box_names_it_too():
+    def row(action, name=None, box=None):
+        return {"action": action, "object": name, "person_box": [0, 0, 9, 9], "object_box": box, "score": 0.9}
+
+    rows = [row("play"), row("play", "guitar"), row("play", "violin"), row("ride", "bike")]
+    facts, _ = best_facts([*rows, row("ride", "bike", [1, 1, 5, 5])])
+    assert [(*fact.words, fact.object_box) for fact in facts] == [
+        ("play", "guitar", None),
+        ("play", "violin", None),
+        ("ride", "bike", (1, 1, 5, 5)),
+    ]

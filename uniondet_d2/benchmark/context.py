@@ -14,6 +14,7 @@ from detectron2.config import CfgNode
 from ..config import CONFIG_DIR, get_config
 from ..config.loading import overrides_by_key
 from ..data.photos import read_photo
+from ..runtime import RuntimeOptions
 from ..runtime.tuning import choose_dtype
 from .random_weights import save_lifelike_models
 from .timing import Timing, compare_with_first, time_in_turns
@@ -61,7 +62,8 @@ class BenchmarkContext:
         else:
             processor = f"{torch.get_num_threads()} CPU threads ({torch.backends.cpu.get_cpu_capability()})"
         dtype = choose_dtype(cfg.MODEL.UNIONDET.PRECISION, device)
-        return f"{processor}, {dtype}, torch {torch.__version__}"
+        int8 = " and int8" if RuntimeOptions.from_config(cfg).uses_int8(device) else ""
+        return f"{processor}, {dtype}{int8}, torch {torch.__version__}"
 
     @cached_property
     def photos(self) -> list[np.ndarray]:

@@ -12,10 +12,12 @@ from detectron2.engine import DefaultPredictor, DefaultTrainer
 from detectron2.utils.events import EventStorage
 
 from ..config import get_config
+from ..config.loading import ONE_PASS_CONFIG
 from ..data.detections import detections_line
 from ..errors import UserError
 from ..inference.predictor import Predictor
 from ..modeling import UnionDet
+from ..runtime.export import export_onnx
 from ..training import HoiTrainer
 from .context import BenchmarkContext, Contenders
 from .parts import time_grouping, time_interaction_parts
@@ -49,24 +51,25 @@ def time_paper_model(context: BenchmarkContext) -> list[Timing]:
     return _time_model(context, contenders, ours.model, "Paper model")
 
 
-def time_shipped_model(context: BenchmarkContext) -> list[Timing]:
-    """Time the shipped model beside stock DETR.
+def time_shipped_models(context: BenchmarkContext) -> list[Timing]:
+    """Time the one-pass model and the default model beside stock DETR, which gets the one-pass model's input size.
 
     Args:
         context: the photos and options.
 
     Returns:
-        Rows for the baseline, the model, any exports that are asked for, and its interaction parts alone.
+        Rows for the baseline, the models, any exports that are asked for, and the one-pass interaction parts alone.
     """
-    cfg = get_config(overrides=context.overrides)
-    ours = DefaultPredictor(cfg)
+    cfg = get_config(ONE_PASS_CONFIG, context.overrides)
+    one_pass = DefaultPredictor(cfg)
     contenders = {
-        "Stock transformers DETR, boxes only": StockDetr(cfg, ours.model.input_size),
-        "Shipped model": ours,
+        "Stock transformers DETR, boxes only": StockDetr(cfg, one_pass.model.input_size),
+        "One-pass model": one_pass,
+        "Default model, with SigLIP": DefaultPredictor(get_config(overrides=context.overrides)),
     }
     if context.onnx is not None:
         contenders[context.onnx.name] = Predictor(get_config(context.onnx))
-    return _time_model(context, contenders, ours.model, "Shipped model")
+    return _time_model(context, contenders, one_pass.model, "One-pass model")
 
 
 def time_point_head(context: BenchmarkContext) -> list[Timing]:
@@ -90,7 +93,7 @@ def time_point_head(context: BenchmarkContext) -> list[Timing]:
 
 
 def time_folder(context: BenchmarkContext) -> list[Timing]:
-    """Time the shipped model on a stream of files, from decoding them to writing a detections file.
+    """Time the default model on a stream of files, from decoding them to writing a detections file.
 
     Args:
         context: the photos and options.
@@ -110,7 +113,7 @@ def time_folder(context: BenchmarkContext) -> list[Timing]:
             for path, output in zip(paths, predictor.stream(paths), strict=True):
                 lines.write(detections_line(path.name, output["interactions"].to_records()))
 
-    work = "Shipped model, files to a detections file, per photo"
+    work = "Default model, files to a detections file, per photo"
     seconds = time_in_turns({work: write_detections}, [timed_paths], warm_up=[warm_up_paths])
     return [Timing.from_seconds(work, seconds[work] / photo_count)]
 
@@ -150,7 +153,7 @@ def time_training(context: BenchmarkContext) -> list[Timing]:
 
 SUITES: dict[str, Callable[[BenchmarkContext], list[Timing]]] = {
     "paper": time_paper_model,
-    "shipped": time_shipped_model,
+    "shipped": time_shipped_models,
     "points": time_point_head,
     "folder": time_folder,
     "training": time_training,
@@ -162,8 +165,6 @@ def _time_model(context: BenchmarkContext, contenders: Contenders, model: UnionD
     """Time the contenders, joined by the model's int8 export if that is asked for, and its interaction parts."""
     interaction_parts = time_interaction_parts(context, model, name)
     if context.int8:
-        from ..runtime.export import export_onnx  # ONNX is an optional dependency.
-
         exported = context.scratch / "int8.onnx"
         # Exporting moves a model to the CPU, so it gets a copy.
         export_onnx(copy.deepcopy(model), exported, context.paths[:INT8_CALIBRATION_PHOTOS])

@@ -49,6 +49,9 @@ def _add_built_in_keys(cfg: CfgNode) -> None:
     # Data sets on which the layout prior is fitted before training. Their photos need not exist. The labels of
     # DATASETS.TEST's photos are left out, and so is a set whose actions are not those of the model.
     cfg.DATASETS.LAYOUT = ()
+    # Further data sets with photos on which SiglipScorer's probe is fitted, beside DATASETS.TRAIN. Each needs only some
+    # of the model's actions, and no objects.
+    cfg.DATASETS.PROBE = ()
     # When DATASETS.TRAIN mixes human labels with model labels: the least share of samples with human ones.
     cfg.DATASETS.HUMAN_SHARE = 0.3
     # The optimizer steps for fitting the layout prior.
@@ -61,6 +64,8 @@ def _add_built_in_keys(cfg: CfgNode) -> None:
     # The data set whose objects, actions and roles the model has. If it is empty, prediction takes those stored in
     # MODEL.WEIGHTS, and training takes those of the first set in DATASETS.TRAIN.
     model.VOCABULARY = ""
+    # Typed actions such as "play: guitar", which then are the vocabulary. Set them with `get_config(actions=...)`.
+    model.ACTIONS = ()
     # The lowest score of an interaction that prediction returns. Evaluation takes every interaction.
     model.SCORE_THRESH = 0.5
     # How many people of a photo get interactions, the most confident ones first.
@@ -76,7 +81,8 @@ def _add_built_in_keys(cfg: CfgNode) -> None:
     model.SIZE_STEP = 1
     # Whether to run the fast copy of the network (docs/speed.md). False runs the plain modules in fp32.
     model.TUNED = True
-    # The number format of the fast copy: "fp32", "bf16", "fp16", or "auto" for 16 bits where the hardware has them.
+    # The number format of the fast copy: "fp32", "bf16", "fp16", or "auto". That runs DETR and SigLIP in int8 on a
+    # CPU, and everything else in 16 bits where the hardware has them.
     model.PRECISION = "auto"
 
     # The feature cache keeps a frozen detector's features on disk, so that training runs it once for each view.
@@ -168,7 +174,8 @@ def _add_built_in_keys(cfg: CfgNode) -> None:
 
     # The scorer gives each person's actions, and each pair of a person and an object, a score.
     model.SCORER = CfgNode()
-    # A name in SCORER_REGISTRY: "UnionScorer" (Eq. 6), "PointGrouping" or "LearnedScorer".
+    # A name in SCORER_REGISTRY: "UnionScorer" (Eq. 6), "PointGrouping", "LearnedScorer", or one of the two that look
+    # at each person: "SiglipScorer" and "PhraseScorer".
     model.SCORER.NAME = "UnionScorer"
     # The hidden units of the instance action classifier, which UnionScorer and PointGrouping have.
     model.SCORER.WIDTH = 512
@@ -176,6 +183,22 @@ def _add_built_in_keys(cfg: CfgNode) -> None:
     model.SCORER.DROPOUT = 0.0
     # How much LearnedScorer softens the actions of model-labelled photos. 1 takes them as they are.
     model.SCORER.TEMPERATURE = 3.0
+
+    # The keys of SiglipScorer and PhraseScorer.
+    model.SIGLIP = CfgNode()
+    # The name of a SigLIP model on huggingface.co, or a folder that holds its files.
+    model.SIGLIP.SOURCE = "google/siglip-base-patch16-224"
+    # The commit of that repository, so that every user gets the same weights. Empty means the newest.
+    model.SIGLIP.REVISION = "7fd15f0689c79d79e38b1c2e2e2370a7bf2761ed"
+    # The most people of a photo that SigLIP looks at, the largest first. Each costs a pass through it. The
+    # others' interactions always score below 0.5.
+    model.SIGLIP.MAX_PEOPLE = 8
+    # It looks only at people whose box is this many pixels high or wide in the resized photo. Under 1% of the
+    # people whom the shipped weights were fitted on are smaller, at the default model's input size.
+    model.SIGLIP.MIN_SIZE = 96
+    # Whether the scores are training targets, as `uniondet label` needs them. People whom SigLIP does not look at then
+    # get none, and no score is lowered for doubt about a person's box or for the lack of an object.
+    model.SIGLIP.FOR_LABELS = False
 
 
 def flatten(node: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:

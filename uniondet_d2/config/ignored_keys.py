@@ -29,6 +29,7 @@ _MODEL_KEYS = (
     "DATASETS.LAYOUT",
     "DATASETS.PRECOMPUTED_PROPOSAL_TOPK_TRAIN",
     "DATASETS.PRECOMPUTED_PROPOSAL_TOPK_TEST",
+    "DATASETS.PROBE",
     "DATASETS.PROPOSAL_FILES_TRAIN",
     "DATASETS.PROPOSAL_FILES_TEST",
     "INPUT.MASK_FORMAT",
@@ -47,6 +48,11 @@ _READ_BY_EVERY_MODEL = (
     "MODEL.META_ARCHITECTURE",
     *_ours("VOCABULARY", "MAX_PEOPLE", "OBJECTS_PER_ROLE", "MAX_INTERACTIONS", "SHORT_EDGE", "SIZE_STEP"),
     *_ours("TUNED", "PRECISION", "CACHE.", "DETECTOR.", "HEAD.", "SCORER.NAME"),
+)
+_READ_BY_LEARNED_SCORER = (
+    "DATASETS.LAYOUT",
+    "SOLVER.LAYOUT_STEPS",
+    *_ours("SCORER.DROPOUT", "SCORER.TEMPERATURE", "UNION.MATCHING_SCORE"),
 )
 _READ_BY_PART = {
     "DETECTOR": {
@@ -76,11 +82,9 @@ _READ_BY_PART = {
         "PointGrouping": _ours(
             "SCORER.WIDTH", "SCORER.DROPOUT", "POINTS.MAX_DISTANCE", "POINTS.PERSON_THRESH", "POINTS.OBJECT_THRESH"
         ),
-        "LearnedScorer": (
-            "DATASETS.LAYOUT",
-            "SOLVER.LAYOUT_STEPS",
-            *_ours("SCORER.DROPOUT", "SCORER.TEMPERATURE", "UNION.MATCHING_SCORE"),
-        ),
+        "LearnedScorer": _READ_BY_LEARNED_SCORER,
+        "SiglipScorer": (*_READ_BY_LEARNED_SCORER, "DATASETS.PROBE", *_ours("SIGLIP.")),
+        "PhraseScorer": _ours("ACTIONS", "SIGLIP."),
     },
 }
 
@@ -184,6 +188,10 @@ def _switched_off_keys(options: CfgNode) -> dict[str, str]:
         for key in ("MODEL.RETINANET.NUM_CLASSES", "MODEL.ROI_HEADS.NUM_CLASSES"):
             causes[key] = "the classes come from the data set or the weights"
         causes["MODEL.ANCHOR_GENERATOR.ANGLES"] = "the boxes are not rotated"
+    if options.ACTIONS:
+        causes["MODEL.UNIONDET.VOCABULARY"] = "the typed actions are the vocabulary"
+    if options.SCORER.NAME == "SiglipScorer":
+        causes["MODEL.UNIONDET.ACTIONS"] = "typed actions also change other keys, as `get_config(actions=...)` does"
     if options.SIZE_STEP > 1:
         causes["DATALOADER.ASPECT_RATIO_GROUPING"] = "with a SIZE_STEP only photos of one size can share a batch"
     if options.MATCHER.NAME == "IoUMatcher":

@@ -14,11 +14,15 @@ from detectron2.config import CfgNode, get_cfg
 from ..errors import UserError, first_few
 from ..outputs import StrPath
 from ..registries import IMPORT_REMEDY
+from ..structures.typed_actions import TypedActions, read_entries, typed_vocabulary
 from .defaults import CONFIG_VERSION, add_uniondet_config, default_values, flatten
 from .ignored_keys import SGD_KEYS, changed_keys, find_ignored_keys, refuse_ignored_keys
 from .package_files import get_config_file
 
-DEFAULT_CONFIG = "V-COCO/uniondet_detr_R_50.yaml"
+DEFAULT_CONFIG = "V-COCO/uniondet_detr_R_50_siglip.yaml"
+ONE_PASS_CONFIG = "V-COCO/uniondet_detr_R_50.yaml"
+TYPED_ACTIONS_CONFIG = "Typed-Actions.yaml"
+_ACTIONS_KEY = "MODEL.UNIONDET.ACTIONS"
 _VERSION_KEY = "MODEL.UNIONDET.CONFIG_VERSION"
 
 Overrides = Sequence[Any] | Mapping[str, Any]
@@ -26,28 +30,37 @@ Overrides = Sequence[Any] | Mapping[str, Any]
 logger = logging.getLogger(__name__)
 
 
-def get_config(name_or_path: StrPath | None = None, overrides: Overrides | None = None) -> CfgNode:
+def get_config(
+    name_or_path: StrPath | None = None, overrides: Overrides | None = None, *, actions: TypedActions | None = None
+) -> CfgNode:
     """Make a config for `DefaultPredictor` or `Predictor`, on the best device present unless it names one.
 
     Args:
         name_or_path: a YAML file, a shipped config such as "V-COCO/uniondet_R_50_FPN", or an exported .onnx file,
-            which only `Predictor` runs. The default is the shipped model.
+            which only `Predictor` runs. The default is `DEFAULT_CONFIG`.
         overrides: values by key, or the same as a flat list of keys and values.
+        actions: actions to find in place of the model's own, such as ["smoke", "play: guitar"], or a text file of them.
+            They need no training. docs/typed-actions.md gives the rules.
 
     Returns:
         A new config that is not frozen.
 
     Raises:
-        UserError: for a missing file, an unknown key, a value of the wrong kind, or a key that the model would ignore.
+        UserError: for a missing file, an unknown key, a value of the wrong kind, a key that the model would ignore, or
+            actions that cannot be read.
 
     Example:
         >>> from uniondet_d2 import get_config
         >>> cfg = get_config(overrides={"MODEL.UNIONDET.SCORE_THRESH": 0.8})
         >>> cfg.MODEL.META_ARCHITECTURE, cfg.MODEL.UNIONDET.SCORE_THRESH
         ('UnionDet', 0.8)
+        >>> get_config(actions=["smoke; play: guitar"]).MODEL.UNIONDET.ACTIONS
+        ('smoke', 'play: guitar')
     """
     cfg = get_cfg()
     add_uniondet_config(cfg)
+    if actions is not None:
+        overrides = {**overrides_by_key(overrides), _ACTIONS_KEY: read_entries(actions)}
     merge_config(cfg, name_or_path, overrides)
     return cfg
 
@@ -83,11 +96,41 @@ def merge_config(cfg: CfgNode, name_or_path: StrPath | None = None, overrides: O
         cfg.MODEL.UNIONDET.SCORE_THRESH = -1.0  # This stands for the threshold that the file was exported with.
     else:
         _merge_file(cfg, Path(get_config_file(name)))
-    for key, value in overrides_by_key(overrides).items():
+    values = dict(overrides_by_key(overrides))
+    if _ACTIONS_KEY in values:
+        _set_value(cfg, _ACTIONS_KEY, values.pop(_ACTIONS_KEY))
+    if cfg.MODEL.UNIONDET.ACTIONS:
+        _switch_to_typed_actions(cfg, name)
+    for key, value in values.items():
         _set_value(cfg, key, value)
     if cfg.MODEL.DEVICE.startswith("cuda") and not torch.cuda.is_available():
         raise UserError("MODEL.DEVICE is cuda, but this PyTorch sees no GPU; set it to cpu")
     refuse_ignored_keys(cfg)
+
+
+def score_by_name(cfg: CfgNode, name: str) -> None:
+    """Give a config the scorer and the weights that find any actions by their names.
+
+    Args:
+        cfg: a whole config with SigLIP. It is changed in place.
+        name: what a message calls it.
+
+    Raises:
+        UserError: if its model does not look at the people.
+    """
+    options = cfg.MODEL.UNIONDET
+    if options.SCORER.NAME == "SiglipScorer":
+        _merge_file(cfg, Path(get_config_file(TYPED_ACTIONS_CONFIG)))
+    elif options.SCORER.NAME != "PhraseScorer":
+        raise UserError(f"{name} knows only the actions that it was made with; leave it out to type your own")
+    options.VOCABULARY = ""
+
+
+def _switch_to_typed_actions(cfg: CfgNode, name: str) -> None:
+    options = cfg.MODEL.UNIONDET
+    options.ACTIONS = read_entries(options.ACTIONS)
+    typed_vocabulary(options.ACTIONS)  # A mistake is reported now, before anything is downloaded or written.
+    score_by_name(cfg, name)
 
 
 def overrides_by_key(overrides: Overrides | None) -> Mapping[str, Any]:

@@ -12,6 +12,7 @@ _PACKAGE = Path(__file__).parents[1]
 # configs/, demo/ and train_net.py lie beside the package in a checkout. setup.py puts them inside it.
 _TOP = _PACKAGE if (_PACKAGE / "configs").is_dir() else _PACKAGE.parent
 CONFIG_DIR = _TOP / "configs"
+WEIGHTS_DIR = _PACKAGE / "weights"
 TRAIN_NET = _TOP / "train_net.py"
 
 

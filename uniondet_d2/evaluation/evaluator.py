@@ -142,7 +142,9 @@ class HOIEvaluator(DatasetEvaluator):
         person_boxes = boxes[interactions.person_indices.numpy()]
         object_boxes = boxes[interactions.object_indices.numpy()]
         scores = interactions.scores.detach().double().numpy()
-        model_labels = np.stack([interactions.actions, interactions.roles, interactions.object_classes], axis=1)
+        # As in a detections file, an object without a box counts as no object, whatever its name.
+        object_classes = interactions.object_classes.where(interactions.object_indices >= 0, -1)
+        model_labels = np.stack([interactions.actions, interactions.roles, object_classes], axis=1)
         model_triplets = Triplets.from_columns(photo, model_labels, scores, person_boxes, object_boxes)
 
         # Going through names is slow, so each distinct label is translated only once.

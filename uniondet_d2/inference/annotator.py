@@ -16,12 +16,13 @@ import orjson
 from ..data.detections import detections_line
 from ..errors import UserError
 from ..outputs import write_picture
+from ..progress import progress_bar
 from ..video.reader import Frame, VideoReader
 from ..video.writer import video_writer
 from ..visualization import draw_interactions
 from ..visualization.facts import Row
 from ..visualization.text import describe_interactions
-from .console import print_error, print_triplets, progress_bar
+from .console import print_error, print_triplets
 from .journal import JournalSpan, JournalWriter, read_values
 from .overlap import results_in_order
 from .predictor import Attempt, Output, Predictor

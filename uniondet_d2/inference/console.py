@@ -9,35 +9,6 @@ from tqdm import tqdm
 
 from ..errors import UserError
 
-_LOG_INTERVAL_SECONDS = 10
-"""The time between two reports of progress when standard error is not a terminal."""
-
-
-def progress_bar(title: str, total: int | None, unit: str, *, visible: bool) -> tqdm:
-    """Make a progress bar that suits a terminal or a log file, whichever standard error is.
-
-    Args:
-        title: the text in front of the bar.
-        total: the number of steps, or None if it is unknown.
-        unit: what one step is, such as "photo".
-        visible: False gives a bar that shows nothing.
-
-    Returns:
-        The bar, to be used as a context manager.
-    """
-    if sys.stderr.isatty():
-        return tqdm(desc=title, total=total, unit=unit, disable=not visible, leave=False)
-    # A log file keeps every redrawing of the bar, so it is redrawn rarely, and never for a short job.
-    return tqdm(
-        desc=title,
-        total=total,
-        unit=unit,
-        disable=not visible,
-        leave=True,
-        delay=_LOG_INTERVAL_SECONDS,
-        mininterval=_LOG_INTERVAL_SECONDS,
-    )
-
 
 def print_triplets(title: str, triplets: Sequence[str]) -> None:
     """Print a title, and below it the indented triplets or "no interactions".

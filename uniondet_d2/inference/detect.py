@@ -7,7 +7,6 @@ A run has three steps:
 3. The main process merges the journal into interactions.jsonl (`_DetectionJob.finish`).
 """
 
-import hashlib
 import os
 import sys
 from collections.abc import Iterable, Sequence
@@ -21,13 +20,13 @@ from detectron2.config import CfgNode
 from detectron2.utils import comm
 
 from ..errors import UserError, first_few
-from ..modeling.checkpoints import local_weights
 from ..outputs import StrPath, check_outputs, remove_partial_files
 from .annotator import Annotator, WorkSummary
 from .journal import Journal, JournalSpan, JournalWriter
+from .loading import digest, model_settings
 from .output_folder import DETECTIONS_FILE, choose_output_folder, mark_output_folder
 from .predictor import Predictor
-from .sources import Source, camera_index, camera_source, file_version, find_sources
+from .sources import Source, camera_index, camera_source, find_sources
 from .workers import distribute_work
 
 
@@ -189,29 +188,9 @@ def _select_own_gpu() -> None:
 
 
 def _resume_settings(cfg: CfgNode, inputs: Sequence[StrPath], pictures: bool) -> dict[str, object]:
-    """What must be equal for a run to be resumed. The device and the number of processes may change."""
-    cfg_without_device = cfg.clone()
-    cfg_without_device.defrost()
-    cfg_without_device.MODEL.DEVICE = ""
-    return {
-        "inputs": _digest(sorted(os.path.abspath(path) for path in inputs)),
-        "config or threshold": _digest(cfg_without_device.dump()),
-        "weights": _weights_version(cfg.MODEL.WEIGHTS),
-        "pictures": pictures,
-    }
-
-
-def _weights_version(weights: str) -> str:
-    """Text that changes when the weights file does, as after training again into the same path."""
-    try:
-        return file_version(local_weights(weights))
-    except UserError:
-        # The same error is raised, and then reported, when the model is loaded.
-        return ""
-
-
-def _digest(value: object) -> str:
-    return hashlib.sha256(ascii(value).encode()).hexdigest()
+    """What must be equal for a run to be resumed. The number of processes may change."""
+    paths = sorted(os.path.abspath(path) for path in inputs)
+    return {"inputs": digest(paths), **model_settings(cfg), "pictures": pictures}
 
 
 def _describe_speed(summaries: Sequence[WorkSummary]) -> str:

@@ -1,13 +1,17 @@
-"""Loading the trained model that a config describes."""
+"""Loading the trained model that a config describes, and telling whether it is still the same."""
 
+import hashlib
 from typing import Any
 
 from detectron2.config import CfgNode
 from detectron2.modeling import META_ARCH_REGISTRY, build_model
 
+from ..errors import UserError
 from ..modeling import load_trained_weights
 from ..modeling.checkpoints import local_weights
 from ..registries import require_registered
+from ..runtime.onnx_model import OnnxModel
+from .sources import file_version
 
 
 def load_model(cfg: CfgNode) -> Any:
@@ -23,10 +27,30 @@ def load_model(cfg: CfgNode) -> Any:
         UserError: if the weights are missing or do not fit, or the config names a part that is not registered.
     """
     if cfg.MODEL.WEIGHTS.lower().endswith(".onnx"):
-        from ..runtime.onnx_model import OnnxModel  # ONNX Runtime is an optional dependency.
-
         return OnnxModel(local_weights(cfg.MODEL.WEIGHTS), cfg.MODEL.UNIONDET.SCORE_THRESH)
     require_registered(META_ARCH_REGISTRY, cfg.MODEL.META_ARCHITECTURE)
     model = build_model(cfg)
     load_trained_weights(model, cfg.MODEL.WEIGHTS)
     return model
+
+
+def model_settings(cfg: CfgNode) -> dict[str, object]:
+    """Return what must be equal for a run with the model of `cfg` to be resumed. The device may change."""
+    cfg_without_device = cfg.clone()
+    cfg_without_device.defrost()
+    cfg_without_device.MODEL.DEVICE = ""
+    return {"config or threshold": digest(cfg_without_device.dump()), "weights": _weights_version(cfg.MODEL.WEIGHTS)}
+
+
+def _weights_version(weights: str) -> str:
+    """Text that changes when the weights file does, as after training again into the same path."""
+    try:
+        return file_version(local_weights(weights))
+    except UserError:
+        # The same error is raised, and then reported, when the model is loaded.
+        return ""
+
+
+def digest(value: object) -> str:
+    """Return a short text that changes with any plain `value`."""
+    return hashlib.sha256(ascii(value).encode()).hexdigest()

@@ -42,7 +42,7 @@ class Predictor:
     host and in the photo's own pixels. Outputs share no memory, and threads may share a predictor.
 
     Args:
-        cfg: a config with trained weights. The default is the shipped model.
+        cfg: a config with trained weights. The default is that of `get_config()`.
         batch_size: how many photos of a stream run at once. The default is 32 on a GPU and 1 on a CPU.
 
     Attributes:

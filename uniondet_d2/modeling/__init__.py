@@ -2,7 +2,8 @@
 
 meta_arch.py gives the model detectron2's interface, and network.py is its forward pass: a detector (detectors/) finds
 people and objects, an interaction head (heads/) finds regions with interactions, and a scorer (scoring/) joins the
-two. checkpoints.py, weight_matching.py and checkpointer.py store and load its weights.
+two, in the default model by looking at each person (appearance/). checkpoints.py, weight_matching.py and
+checkpointer.py store and load its weights.
 """
 
 from ..structures.ground_truth import GroundTruth
@@ -19,6 +20,8 @@ from .meta_arch import UnionDet
 from .scoring.base import SCORER_REGISTRY, PairScorer, PairScores
 from .scoring.grouping import PointGrouping
 from .scoring.learned.scorer import LearnedScorer
+from .scoring.siglip.phrase_scorer import PhraseScorer
+from .scoring.siglip.probe_scorer import SiglipScorer
 from .scoring.union import UnionScorer
 
 __all__ = [
@@ -37,9 +40,11 @@ __all__ = [
     "LearnedScorer",
     "PairScorer",
     "PairScores",
+    "PhraseScorer",
     "PointGrouping",
     "Regions",
     "RetinaNetDetector",
+    "SiglipScorer",
     "UnionDet",
     "UnionHead",
     "UnionMatcher",

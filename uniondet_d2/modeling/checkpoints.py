@@ -15,6 +15,8 @@ from ..structures import Vocabulary
 FORMAT_VERSION = 2
 # Weights in these formats are a plain detector's, from a model zoo. detectron2's own checkpointer reads them.
 MODEL_ZOO_SUFFIXES = (".pkl", ".pyth")
+PROBE_PREFIX = "network.scorer.probe."
+"""The keys that a model with SigLIP has beyond those of the one-pass model."""
 
 
 def description_entries(vocabulary: Vocabulary) -> dict[str, Tensor]:
@@ -118,3 +120,10 @@ def read_vocabulary(path: str) -> Vocabulary | None:
     if not path or path.endswith(MODEL_ZOO_SUFFIXES):
         return None
     return stored_vocabulary(read_checkpoint(path)["model"])
+
+
+def lacks_probe(path: str) -> bool:
+    """Say whether the weights at `path`, which is as for `read_vocabulary`, are trained but without SigLIP's probe."""
+    if read_vocabulary(path) is None:
+        return False
+    return not any(key.startswith(PROBE_PREFIX) for key in read_checkpoint(path)["model"])

@@ -5,6 +5,7 @@ import warnings
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any, Self
 
 import torch
@@ -17,13 +18,15 @@ from ..config.defaults import instance_threshold
 from ..config.ignored_keys import refuse_ignored_keys
 from ..data import get_vocabulary
 from ..errors import UserError, first_few
-from ..registries import build_part
+from ..registries import build_part, require_registered
 from ..runtime import Runtime, RuntimeOptions
 from ..structures import Vocabulary
+from ..structures.coco import with_coco_first
 from ..structures.ground_truth import GroundTruth
 from ..structures.input_size import InputSize, resize_image
 from ..structures.network_output import NetworkOutput, to_result
-from .checkpoints import description_entries, read_vocabulary
+from ..structures.typed_actions import typed_vocabulary, warn_of_typos
+from .checkpoints import description_entries, lacks_probe, read_vocabulary
 from .detectors.base import DETECTOR_REGISTRY, InstanceDetector
 from .heads.base import HEAD_REGISTRY, InteractionHead
 from .network import HoiNetwork
@@ -99,16 +102,23 @@ class UnionDet(nn.Module):
         refuse_ignored_keys(cfg)
         if cfg.INPUT.FORMAT != "BGR":
             raise UserError("INPUT.FORMAT must be BGR; each detector turns that into what it needs")
-        vocabulary = vocabulary or _choose_vocabulary(cfg)
-        if not vocabulary.roles:
-            raise UserError("no action of the vocabulary takes an object")
         options = cfg.MODEL.UNIONDET
-        detector = build_part(DETECTOR_REGISTRY, options.DETECTOR.NAME, cfg, vocabulary)
+        scorer_name = options.SCORER.NAME if vocabulary else choose_scorer(cfg)
+        vocabulary = vocabulary or choose_vocabulary(cfg)
+        require_registered(SCORER_REGISTRY, scorer_name)
+        weights_vocabulary = getattr(SCORER_REGISTRY.get(scorer_name), "weights_vocabulary", None)
+        if weights_vocabulary is not None:
+            # Such a scorer takes any names. The detector finds COCO's classes, and the other objects come after them.
+            vocabulary = replace(vocabulary, objects=with_coco_first(vocabulary.objects))
+            warn_of_typos(vocabulary)
+        elif not vocabulary.roles:
+            raise UserError("no action of the vocabulary takes an object")
+        detector = build_part(DETECTOR_REGISTRY, options.DETECTOR.NAME, cfg, weights_vocabulary or vocabulary)
         network = HoiNetwork(
             vocabulary=vocabulary,
             detector=detector,
             head=_build_head(cfg, vocabulary, detector),
-            scorer=build_part(SCORER_REGISTRY, options.SCORER.NAME, cfg, vocabulary, detector.feature_size),
+            scorer=build_part(SCORER_REGISTRY, scorer_name, cfg, vocabulary, detector.feature_size),
             max_people=options.MAX_PEOPLE,
             objects_per_role=options.OBJECTS_PER_ROLE,
             max_interactions=options.MAX_INTERACTIONS,
@@ -125,7 +135,12 @@ class UnionDet(nn.Module):
     @property
     def device(self) -> torch.device:
         """Where the model's weights are."""
-        return self.network.has_own_row.device
+        return self.network.compatibility.allowed.device
+
+    @property
+    def weights_vocabulary(self) -> Vocabulary:
+        """What the rows of the weights stand for, and so what a checkpoint stores. Mostly it is `vocabulary`."""
+        return self.network.scorer.weights_vocabulary or self.vocabulary
 
     @property
     def runtime(self) -> Runtime:
@@ -191,10 +206,11 @@ class UnionDet(nn.Module):
         runtime = self.runtime
         sizes = self.sizes_of(images)
         if self.predicts_from_cache:
-            output = runtime.network.predict(runtime.frozen_features(images), sizes)
+            look = runtime.cached_look(images, sizes)
+            output = runtime.network.predict(runtime.frozen_features(images), sizes, look=look)
         else:
             output = runtime(self.network.detector.batch(images), sizes)
-        on_host = [field.cpu() for field in output]
+        on_host = [field.cpu() for field in output if field is not None]
         return [NetworkOutput(*fields) for fields in zip(*on_host, strict=True)]
 
     @contextmanager
@@ -273,15 +289,31 @@ def _build_head(cfg: CfgNode, vocabulary: Vocabulary, detector: InstanceDetector
 
 
 def _finish_state_dict(model: UnionDet, state: dict[str, Tensor], prefix: str, _: object) -> None:
-    """Leave out the weights that the detector loads by itself, and add the vocabulary and the format version."""
-    pretrained = tuple(f"{prefix}network.detector.{name}" for name in model.network.detector.pretrained_prefixes)
+    """Leave out the weights that a part loads by itself, and add the vocabulary and the format version."""
+    pretrained = tuple(
+        f"{prefix}{path}.{name}"
+        for path, part in model.named_modules()
+        for name in getattr(part, "pretrained_prefixes", ())
+    )
     for key in [key for key in state if key.startswith(pretrained)]:
         del state[key]
-    for key, value in description_entries(model.vocabulary).items():
+    for key, value in description_entries(model.weights_vocabulary).items():
         state[prefix + key] = value
 
 
-def _choose_vocabulary(cfg: CfgNode) -> Vocabulary:
+def choose_scorer(cfg: CfgNode) -> str:
+    """Name the scorer of `cfg`. A one-pass model's checkpoint under the default config runs as what it is."""
+    options = cfg.MODEL.UNIONDET
+    # Training names a vocabulary, and would fit the missing probe.
+    if options.SCORER.NAME == "SiglipScorer" and not options.VOCABULARY and lacks_probe(cfg.MODEL.WEIGHTS):
+        return "LearnedScorer"
+    return options.SCORER.NAME
+
+
+def choose_vocabulary(cfg: CfgNode) -> Vocabulary:
+    """Return the vocabulary of the model of `cfg`, as the comment on MODEL.UNIONDET.VOCABULARY says."""
+    if cfg.MODEL.UNIONDET.ACTIONS:
+        return typed_vocabulary(cfg.MODEL.UNIONDET.ACTIONS)
     if cfg.MODEL.UNIONDET.VOCABULARY:
         return get_vocabulary(cfg.MODEL.UNIONDET.VOCABULARY)
     stored = read_vocabulary(cfg.MODEL.WEIGHTS)

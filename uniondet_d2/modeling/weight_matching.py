@@ -14,7 +14,7 @@ from torch import Tensor
 from ..errors import UserError, first_few
 from ..structures import Vocabulary
 from ..structures.coco import COCO_OBJECTS
-from .checkpoints import stored_vocabulary, upgrade_state
+from .checkpoints import PROBE_PREFIX, stored_vocabulary, upgrade_state
 from .named_rows import carry_rows, row_kinds
 
 if TYPE_CHECKING:
@@ -25,7 +25,7 @@ _DETECTOR = "network.detector."
 _HEAD = "network.head."
 _SCORER = "network.scorer."
 # A key belongs to the first part that it starts with. DETR's FPN counts apart from DETR, since it is trained.
-_PARTS = (_FPN, _DETECTOR, _HEAD, _SCORER)
+_PARTS = (_FPN, _DETECTOR, _HEAD, PROBE_PREFIX, _SCORER)
 
 logger = logging.getLogger(__name__)
 
@@ -50,7 +50,7 @@ def match_weights(model: "UnionDet", state: Mapping[str, Tensor]) -> tuple[dict[
     source = _source_vocabulary(model, own, given)
     for key, kind in row_kinds(model).items():
         if key in given:
-            given[key] = carry_rows(given[key], own[key], kind, source, model.vocabulary)
+            given[key] = carry_rows(given[key], own[key], kind, source, model.weights_vocabulary)
 
     misshapen = [key for key in own if key in given and given[key].shape != own[key].shape]
     if misshapen:
@@ -69,7 +69,9 @@ def _source_vocabulary(model: "UnionDet", own: Mapping[str, Tensor], given: Mapp
     """The names of the given weights' rows."""
     source = stored_vocabulary(given)
     if source is not None:
-        if source != model.vocabulary and not model.training:
+        if source != model.weights_vocabulary and not model.training:
+            if model.network.scorer.weights_vocabulary is not None:
+                raise _misfit("typed actions and HICO-DET's need the pairing prior, so leave MODEL.WEIGHTS as it is")
             raise UserError("the weights are for other classes or actions: leave MODEL.UNIONDET.VOCABULARY empty")
         return source
     # detectron2's own checkpointer drops the stored vocabulary if its length is not that of the model's.

@@ -4,24 +4,22 @@ The file is the network's own forward pass, traced, so there is no second implem
 """
 
 import tempfile
-import warnings
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import onnx
-import onnxruntime
 import torch
-from onnxruntime import quantization
-from onnxruntime.quantization.quant_utils import add_pre_process_metadata
 from torch import Tensor, nn
 from torch.nn import functional as F
 
 from ..data.photos import read_photo
 from ..outputs import atomic_path
-from ..structures.network_output import NetworkOutput
-from .onnx_model import FORMAT_VERSION, INPUT_NAME, LOG_ERRORS_ONLY
+from .onnx_graphs import trace
+from .onnx_model import INPUT_NAME, OUTPUTS_BY_VERSION
+from .quantization import fold_norms, measure_ranges, quantize_convolutions, quantize_linear_layers
 
 if TYPE_CHECKING:
     from ..modeling import UnionDet
@@ -29,11 +27,8 @@ if TYPE_CHECKING:
 MAX_CALIBRATION_PHOTOS = 32
 """The most photos on which the ranges of an int8 model's activations are measured."""
 
-_OPSET_VERSION = 18
-"""The first whose Resize operator can antialias."""
 _TRACED_PHOTO_SHAPE = (150, 200, 3)
 """Any size would do, since the height and the width stay variable in the file."""
-_OPERATORS_BETWEEN_CONVOLUTIONS = ("Add", "Relu", "MaxPool")
 
 
 def export_onnx(model: "UnionDet", path: Path, calibration_photos: Sequence[Path] = ()) -> None:
@@ -44,50 +39,38 @@ def export_onnx(model: "UnionDet", path: Path, calibration_photos: Sequence[Path
     Args:
         model: the trained model. It is moved to the CPU, and its network is left in evaluation mode.
         path: the file to write, atomically.
-        calibration_photos: with any, the convolutions are quantised to int8. Up to `MAX_CALIBRATION_PHOTOS` are
+        calibration_photos: with any, the heavy layers are quantised to int8. Up to `MAX_CALIBRATION_PHOTOS` are
             used, spread over the list. They should be like the photos that the model will see.
 
     Raises:
         UserError: if a calibration photo cannot be read.
     """
+    # Only a model whose rows name their own objects needs the later format.
+    version = 2 if bool((model.network.compatibility.objects >= 0).any()) else 1
+    outputs = OUTPUTS_BY_VERSION[version]
+    example = torch.zeros(_TRACED_PHOTO_SHAPE, dtype=torch.uint8)
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder, "traced.onnx")
-        _trace(model, file)
+        trace(_FromPixels(model.cpu(), outputs), example, file, INPUT_NAME, outputs, {0: "height", 1: "width"})
         if calibration_photos:
-            file = _quantize(file, calibration_photos)
+            _quantize(file, model, calibration_photos)
         exported = onnx.load(file)
     metadata = {
         "vocabulary": model.vocabulary.to_json(),
         "score_threshold": str(model.score_thresh),
-        "format_version": str(FORMAT_VERSION),
+        "format_version": str(version),
     }
     onnx.helper.set_model_props(exported, metadata)
-    with atomic_path(path) as partial:
-        onnx.save(exported, partial)
-
-
-def _trace(model: "UnionDet", file: Path) -> None:
-    """Write the model in 32 bits, without metadata."""
-    with torch.no_grad(), warnings.catch_warnings():
-        # The tracer warns of every Python branch on a shape, but none of ours depends on the photo.
-        warnings.simplefilter("ignore")
-        torch.onnx.export(
-            _FromPixels(model.cpu()).eval(),
-            (torch.zeros(_TRACED_PHOTO_SHAPE, dtype=torch.uint8),),
-            file,
-            input_names=[INPUT_NAME],
-            output_names=list(NetworkOutput._fields),
-            dynamic_axes={INPUT_NAME: {0: "height", 1: "width"}},
-            opset_version=_OPSET_VERSION,
-            dynamo=False,
-        )
+    with atomic_path(path) as partial_file:
+        onnx.save(exported, partial_file)
 
 
 class _FromPixels(nn.Module):
     """The network, with the resizing before it and the way back to the photo's pixels after it."""
 
-    def __init__(self, model: "UnionDet") -> None:
+    def __init__(self, model: "UnionDet", outputs: Sequence[str]) -> None:
         super().__init__()
+        self.outputs = outputs
         self.network = model.network
         self.input_size = model.input_size
 
@@ -98,7 +81,7 @@ class _FromPixels(nn.Module):
             photo: (H, W, 3) uint8 BGR.
 
         Returns:
-            The fields of `NetworkOutput`, without the batch dimension and with the boxes in the photo's pixels.
+            The chosen fields of `NetworkOutput`, without the batch dimension and with the boxes in the photo's pixels.
         """
         # Both sizes are (height, width). They stay tensors, or the tracer would store them as constants.
         photo_size = torch._shape_as_tensor(photo)[:2]
@@ -116,7 +99,7 @@ class _FromPixels(nn.Module):
 
         scale_xy = (photo_size / resized_size).flip(0)
         outputs = outputs._replace(boxes=outputs.boxes * torch.cat([scale_xy, scale_xy]))
-        return tuple(output[0] for output in outputs)
+        return tuple(getattr(outputs, name)[0] for name in self.outputs)
 
 
 class _Resize(torch.autograd.Function):
@@ -135,59 +118,19 @@ class _Resize(torch.autograd.Function):
         return resized.setType(image.type().with_sizes([1, 3, None, None]))
 
 
-def _quantize(traced: Path, photos: Sequence[Path]) -> Path:
-    """Write a copy of a traced model with its convolutions in int8, beside it, and return the copy's path."""
-    folded = traced.with_name("folded.onnx")
-    quantized = traced.with_name("int8.onnx")
-    graph = _fold_norms(traced, folded).graph
-    quantization.quantize_static(
-        folded,
-        quantized,
-        _CalibrationPhotos(photos),
-        op_types_to_quantize=["Conv", *_OPERATORS_BETWEEN_CONVOLUTIONS],
-        nodes_to_quantize=_convolutional_nodes(graph),
-        per_channel=True,
-        reduce_range=True,  # With weights of the full 8 bits, the sums overflow on CPUs without VNNI.
-        activation_type=quantization.QuantType.QUInt8,
-        extra_options={"CalibMovingAverage": True},  # Average the photos' ranges, so that outliers stretch them less.
-    )
-    return quantized
+def _quantize(file: Path, model: "UnionDet", photos: Sequence[Path]) -> None:
+    """Turn the convolutions of a traced model into int8, and the linear layers of DETR and SigLIP, in place."""
+    fold_norms(file)
+    indices = np.linspace(0, len(photos) - 1, min(len(photos), MAX_CALIBRATION_PHOTOS)).astype(int)
+    ranges = measure_ranges(file, (read_photo(photos[index]) for index in indices))
+    plans = {path.split(".")[-1]: part.int8_plan for path, part in model.named_modules() if hasattr(part, "int8_plan")}
 
+    def is_chosen(node_name: str, *, without_plan: bool) -> bool:
+        for module_name, plan in plans.items():
+            if f"/{module_name}/" in node_name:
+                return plan.quantizes(node_name)
+        return without_plan
 
-def _fold_norms(traced: Path, folded: Path) -> onnx.ModelProto:
-    """Fold the batch norms into the convolutions, write the result to `folded`, and return it."""
-    options = onnxruntime.SessionOptions()
-    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
-    options.optimized_model_filepath = str(folded)
-    options.log_severity_level = LOG_ERRORS_ONLY
-    onnxruntime.InferenceSession(traced, options, providers=["CPUExecutionProvider"])  # Opening it writes the file.
-
-    model = onnx.load(folded)
-    add_pre_process_metadata(model)  # Without this mark, the quantiser asks for the folding that has just been done.
-    onnx.save(model, folded)
-    return model
-
-
-def _convolutional_nodes(graph: onnx.GraphProto) -> list[str]:
-    """Name the convolutions and the nodes that only pass their results on, so that feature maps stay in int8."""
-    names: list[str] = []
-    feature_maps: set[str] = set()
-    for node in graph.node:
-        passes_maps_on = node.op_type in _OPERATORS_BETWEEN_CONVOLUTIONS and feature_maps.issuperset(node.input)
-        if node.op_type == "Conv" or passes_maps_on:
-            names.append(node.name)
-            feature_maps.update(node.output)
-    return names
-
-
-class _CalibrationPhotos(quantization.CalibrationDataReader):
-    """Feeds the quantiser photos from all over a list, and decodes each only when it is asked for."""
-
-    def __init__(self, paths: Sequence[Path]) -> None:
-        count = min(len(paths), MAX_CALIBRATION_PHOTOS)
-        indices = np.linspace(0, len(paths) - 1, count).astype(int)
-        self._inputs = ({INPUT_NAME: read_photo(paths[index])} for index in indices)
-
-    def get_next(self) -> dict[str, np.ndarray] | None:
-        """Return the model's inputs for the next photo, or None after the last."""
-        return next(self._inputs, None)
+    quantize_linear_layers(file, partial(is_chosen, without_plan=False))
+    example = np.zeros(_TRACED_PHOTO_SHAPE, np.uint8)
+    quantize_convolutions(file, partial(is_chosen, without_plan=True), ranges, example)

@@ -22,21 +22,17 @@ _ENTRY_PATTERN = "[0-9a-f]" * 64 + ".safetensors"
 """An entry is named by its SHA-256 digest. Any other file in the folder is the user's, and is never evicted."""
 
 
-def fingerprint(*modules: nn.Module) -> str:
-    """Identify some modules by their content.
-
-    Args:
-        *modules: on any device, with weights of types that NumPy has.
-
-    Returns:
-        A hexadecimal SHA-256 digest, which changes with any layer or weight.
-    """
+def weights_digest(module: nn.Module) -> str:
+    """Return the hexadecimal SHA-256 digest of the weights of a `module`, which may be on any device."""
     digest = hashlib.sha256()
-    for module in modules:
-        digest.update(repr(module).encode())
-        for weight in module.state_dict().values():
-            digest.update(weight.cpu().contiguous().numpy())
+    for weight in module.state_dict().values():
+        digest.update(weight.cpu().contiguous().numpy())
     return digest.hexdigest()
+
+
+def fingerprint(*modules: nn.Module) -> str:
+    """Return text that identifies some `modules` by their content: it changes with any layer or weight."""
+    return " ".join(f"{module!r} {weights_digest(module)}" for module in modules)
 
 
 class FeatureCache:
@@ -76,9 +72,13 @@ class FeatureCache:
         Returns:
             The file to pass to `load` and `store`. It need not exist.
         """
+        pixels = image.permute(1, 2, 0).to("cpu", torch.uint8).contiguous().numpy()
+        return self.path_of(str(tuple(image.shape)).encode() + pixels.tobytes())
+
+    def path_of(self, content: bytes) -> Path:
+        """Do as `path` does for any other input, such as a sentence, whose `content` is given as bytes."""
         digest = self._source_digest.copy()
-        digest.update(str(tuple(image.shape)).encode())
-        digest.update(image.permute(1, 2, 0).to("cpu", torch.uint8).contiguous().numpy())
+        digest.update(content)
         return self._folder / f"{digest.hexdigest()}.safetensors"
 
     def load(self, path: Path) -> Features | None:

@@ -2,19 +2,17 @@
 
 from typing import Any
 
-import onnxruntime
 import torch
 
 from ..errors import UserError
 from ..structures import Vocabulary
 from ..structures.network_output import NetworkOutput, to_result
+from .onnx_graphs import open_session, session_options
 
-FORMAT_VERSION = 1
-"""Of an exported file's inputs, outputs and metadata. A file with a higher version is refused."""
+OUTPUTS_BY_VERSION = {1: NetworkOutput._fields[:-1], 2: NetworkOutput._fields}
+"""The names of an exported file's outputs in each format. A file with a higher version is refused."""
 INPUT_NAME = "photo"
-"""The name of an exported file's only input. Its outputs are named after the fields of `NetworkOutput`."""
-LOG_ERRORS_ONLY = 3
-"""The `log_severity_level` at which ONNX Runtime keeps its warnings to itself."""
+"""The name of its only input."""
 
 
 class OnnxModel:
@@ -37,19 +35,15 @@ class OnnxModel:
     device = torch.device("cpu")
 
     def __init__(self, path: str, score_thresh: float) -> None:
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = torch.get_num_threads()
-        options.log_severity_level = LOG_ERRORS_ONLY
-        options.enable_mem_pattern = False  # Otherwise it keeps a memory plan for every size of photo that it meets.
         try:
-            self._session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+            self._session = open_session(path, session_options())
         except Exception as error:  # ONNX Runtime's errors share no closer base class.
             raise UserError(f"{path} is not a readable ONNX file ({type(error).__name__})") from error
 
         metadata = self._session.get_modelmeta().custom_metadata_map
         if "vocabulary" not in metadata:
             raise UserError(f"{path} was not written by `uniondet export`")
-        if int(metadata["format_version"]) > FORMAT_VERSION:
+        if int(metadata["format_version"]) > max(OUTPUTS_BY_VERSION):
             raise UserError(f"{path} is from a newer release: upgrade uniondet_d2")
         self.vocabulary = Vocabulary.from_json(metadata["vocabulary"])
         self.score_thresh = score_thresh if score_thresh >= 0 else float(metadata["score_threshold"])

@@ -8,15 +8,17 @@ from typing import TYPE_CHECKING
 
 import torch
 from detectron2.config import CfgNode
-from torch import Tensor
+from torch import Tensor, nn
 
 from ..structures.network_output import NetworkOutput
 from ..structures.tensors import Features
 from .feature_cache import FeatureCache, fingerprint
 from .graphs import GraphedNetwork
+from .int8 import engine_version
 from .tuning import choose_dtype, tuned_copy
 
 if TYPE_CHECKING:
+    from ..modeling.appearance.person_encoder import Look
     from ..modeling.network import HoiNetwork
 
 
@@ -43,6 +45,10 @@ class RuntimeOptions:
         cache_dir = options.CACHE.DIR if options.CACHE.ENABLED else ""
         return cls(options.TUNED, options.PRECISION, cache_dir, options.CACHE.MAX_GIGABYTES)
 
+    def uses_int8(self, device: torch.device) -> bool:
+        """Say whether, on this `device`, the networks that have an `int8_plan` run in the int8 engine."""
+        return self.tuned and self.precision == "auto" and device.type == "cpu"
+
     def open_cache(self, source: str) -> FeatureCache | None:
         """Open the feature cache.
 
@@ -66,7 +72,8 @@ class Runtime:
 
     Attributes:
         network: what runs: the tuned copy, or the plain network itself.
-        dtype: what its heavy layers compute in.
+        dtype: what its heavy layers compute in, outside the int8 engine.
+        uses_int8: whether the networks that have an `int8_plan` run in that engine.
     """
 
     def __init__(self, network: "HoiNetwork", options: RuntimeOptions) -> None:
@@ -74,7 +81,8 @@ class Runtime:
         self._plain_network = network
         self._device = next(network.parameters()).device
         self.dtype = choose_dtype(options.precision, self._device) if options.tuned else torch.float32
-        self.network = tuned_copy(network, self.dtype) if options.tuned else network
+        self.uses_int8 = options.uses_int8(self._device)
+        self.network = tuned_copy(network, self.dtype, self.uses_int8) if options.tuned else network
         self._run: Callable[[Tensor, Tensor], NetworkOutput] = self.network
         if options.tuned and self._device.type == "cuda":
             self._run = GraphedNetwork(self.network)
@@ -90,11 +98,45 @@ class Runtime:
         if not self._options.cache_dir or not detector.frozen:
             return None
         module_names = detector.heavy_modules or ("",)  # The empty name is the detector as a whole.
-        weights = fingerprint(*map(detector.get_submodule, module_names))
+        modules = [detector.get_submodule(name) for name in module_names]
         # The features also depend on how pixels are normalised. Two values for each channel reveal that.
         test_pixels = torch.arange(6.0, device=self._device).view(1, 3, 1, 2)
         normalised = detector.normalize(test_pixels).flatten().tolist()
-        return self._options.open_cache(f"{type(detector).__qualname__} {weights} {normalised} {self.dtype}")
+        source = f"{type(detector).__qualname__} {fingerprint(*modules)} {normalised} {self._number_format(*modules)}"
+        return self._options.open_cache(source)
+
+    @cached_property
+    def _crop_cache(self) -> FeatureCache | None:
+        person_encoder = self._plain_network.person_encoder
+        assert person_encoder is not None
+        siglip = person_encoder.siglip
+        return self._options.open_cache(f"{fingerprint(siglip)} {self._number_format(siglip)}")
+
+    def cached_look(self, images: list[Tensor], sizes: Tensor) -> "Look | None":
+        """Do `HoiNetwork.look_into` for the resized `images` of these `sizes`, through the feature cache."""
+        if self.network.person_encoder is None:
+            return None
+        embed = self._embed_through_cache if self._options.cache_dir else None
+        return self.network.look_into(self.network.detector.batch(images), sizes, embed)
+
+    def _embed_through_cache(self, crops: Tensor) -> Tensor:
+        cache = self._crop_cache
+        person_encoder = self.network.person_encoder
+        assert cache is not None and person_encoder is not None
+        embeddings = []
+        for crop in crops:
+            path = cache.path(crop)
+            entry = cache.load(path)
+            if entry is None:
+                entry = {"embedding": person_encoder.siglip(crop[None])}
+                cache.store(path, entry)
+            embeddings.append(entry["embedding"].to(self._device))
+        return torch.cat(embeddings)
+
+    def _number_format(self, *modules: nn.Module) -> str:
+        """Text that changes with the way in which these modules round."""
+        plans = [module.int8_plan for module in modules if self.uses_int8 and hasattr(module, "int8_plan")]
+        return " ".join([str(self.dtype), *map(engine_version, plans)])
 
     @torch.no_grad()
     def frozen_features(self, images: list[Tensor]) -> Features:

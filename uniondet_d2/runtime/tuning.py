@@ -1,7 +1,6 @@
-"""A faster copy of a network for inference: folded norms, fused layers, channels-last and 16 bits."""
+"""A faster copy of a network for inference: folded norms, fused layers, channels-last, and 16 or 8 bits."""
 
 import copy
-from collections.abc import Iterator
 from functools import cached_property, partial
 
 import torch
@@ -11,6 +10,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from ..errors import UserError
+from .int8 import Int8Network
 from .winograd import WinogradConv
 
 PRECISIONS = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
@@ -124,7 +124,7 @@ class FusedConv:
         return torch.ops.mkldnn._convolution_pointwise_.binary(residual, maps, *conv, "add", 1.0, activation, [], None)
 
 
-def tuned_copy[M: nn.Module](network: M, dtype: torch.dtype) -> M:
+def tuned_copy[M: nn.Module](network: M, dtype: torch.dtype, int8: bool = False) -> M:
     """Make a faster copy of a network.
 
     Only the submodules that its parts list as `heavy_modules` are rewritten. One that holds a user's own layer runs
@@ -133,27 +133,29 @@ def tuned_copy[M: nn.Module](network: M, dtype: torch.dtype) -> M:
     Args:
         network: a `HoiNetwork`, or one of its parts. It is not changed.
         dtype: what the rewritten layers compute in.
+        int8: whether the submodules that have an `int8_plan` run in the int8 engine instead.
 
     Returns:
         A copy in evaluation mode, for inference only.
     """
     # Nothing writes to a weight, so the copy shares them all with the original.
     shared = {id(weight): weight for weight in (*network.parameters(), *network.buffers())}
-    network = copy.deepcopy(network, shared).eval()
-    modules = list(_rewritable_modules(network))
-    for module in modules:
-        _speed_up_layer(module, dtype)
-    for module in modules:
-        _fuse_layers_of(module)
-    return network
+    tuned = copy.deepcopy(network, shared).eval()
+    layers = []
+    for original, heavy_module in zip(_heavy_modules(network), _heavy_modules(tuned), strict=True):
+        if int8 and hasattr(original, "int8_plan"):
+            heavy_module.forward = Int8Network(original)
+        elif all(type(layer).__module__.startswith(_KNOWN_PACKAGES) for layer in heavy_module.modules()):
+            layers += heavy_module.modules()
+    for layer in layers:
+        _speed_up_layer(layer, dtype)
+    for layer in layers:
+        _fuse_layers_of(layer)
+    return tuned
 
 
-def _rewritable_modules(network: nn.Module) -> Iterator[nn.Module]:
-    for part in network.modules():
-        for name in getattr(part, "heavy_modules", ()):
-            modules = list(part.get_submodule(name).modules())
-            if all(type(module).__module__.startswith(_KNOWN_PACKAGES) for module in modules):
-                yield from modules
+def _heavy_modules(network: nn.Module) -> list[nn.Module]:
+    return [part.get_submodule(name) for part in network.modules() for name in getattr(part, "heavy_modules", ())]
 
 
 def _speed_up_layer(module: nn.Module, dtype: torch.dtype) -> None:

@@ -8,7 +8,7 @@ from safetensors.torch import load_file
 from torch import Tensor
 from torch.nn import functional as F
 
-from ..hub import model_file
+from ..hub import HubModel
 
 REPOSITORY = "facebook/dinov2-small"
 REVISION = "ed25f3a31f01632728cabb09d1542f84ab7b0056"
@@ -52,8 +52,8 @@ def _load_network() -> torch.nn.Module:
     # This import takes seconds, which the paper recipe need not spend.
     from transformers import Dinov2Config, Dinov2Model
 
-    config_file = model_file(REPOSITORY, REVISION, "config.json")
-    weights_file = model_file(REPOSITORY, REVISION, "model.safetensors")
+    config_file = HubModel(REPOSITORY, REVISION).file("config.json")
+    weights_file = HubModel(REPOSITORY, REVISION).file("model.safetensors")
     # The meta device skips the random initialisation of weights that are about to be replaced.
     with torch.device("meta"):
         network = Dinov2Model(Dinov2Config.from_json_file(config_file))

@@ -10,6 +10,7 @@ from scipy.spatial.distance import cdist
 from torch import Tensor
 
 from ..config import get_config
+from ..config.loading import ONE_PASS_CONFIG
 from ..errors import UserError
 from ..inference.predictor import Predictor
 from . import backbone
@@ -87,9 +88,10 @@ class SceneReader:
 
     @cached_property
     def predictor(self) -> Predictor:
-        """The project's default detector of interactions, set to a small picture size."""
+        """The one-pass model, set to a small picture size."""
         sizes = {"MODEL.UNIONDET.SHORT_EDGE": DETECTOR_SHORT_EDGE, "INPUT.MAX_SIZE_TEST": DETECTOR_LONG_EDGE}
-        return Predictor(get_config(overrides=sizes))
+        # The shipped classifiers were fitted on detections in fp32.
+        return Predictor(get_config(ONE_PASS_CONFIG, {**sizes, "MODEL.UNIONDET.PRECISION": "fp32"}))
 
     def detect(self, photo: np.ndarray) -> SceneDetections:
         """Run the detector.

@@ -12,8 +12,6 @@ from ..errors import UserError
 from ..outputs import StrPath, atomic_path
 
 FORMAT_VERSION = 1
-WEIGHTS_DIR = Path(__file__).parents[1] / "weights"
-"""The folder of the models that ship with the package."""
 _METADATA_KEY = "uniondet_sports"
 
 

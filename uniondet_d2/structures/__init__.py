@@ -1,6 +1,7 @@
 """The types that every other folder shares.
 
-- `vocabulary`: the names of objects, actions and roles. `coco` has COCO's 80 object names.
+- `vocabulary`: the names of objects, actions and roles. `coco` has COCO's 80 object names, and `typed_actions`
+  reads a vocabulary as a user types it.
 - `interactions`: the result for one photo. `named_interactions` turns its indices into names.
 - `box_pairs`: IoU and other geometry of boxes.
 - `input_size`: how a photo is resized for the network.

@@ -14,7 +14,7 @@ from .vocabulary import Vocabulary
 # Boxes are written with this many decimals.
 BOX_DECIMALS = 3
 # The fields that have one value for each row.
-_ROW_FIELDS = ("person_indices", "object_indices", "actions", "roles", "scores")
+_ROW_FIELDS = ("person_indices", "object_indices", "actions", "roles", "scores", "named_objects")
 # How many of the best rows `repr` shows.
 _SHOWN_ROWS = 5
 
@@ -30,10 +30,12 @@ class Interactions:
         instances: the photo's detections, with `pred_boxes` and `pred_classes`.
         vocabulary: the names of the classes, actions and roles.
         person_indices: (K,) indices into `instances`.
-        object_indices: (K,) indices into `instances`; -1 where there is no object.
+        object_indices: (K,) indices into `instances`; -1 where there is no object box.
         actions: (K,) indices into `vocabulary.actions`.
         roles: (K,) indices into `vocabulary.roles`; -1 for the person's own action score.
         scores: (K,) the higher, the likelier.
+        named_objects: (K,) what `object_classes` gives, if that is not the class of each object's instance. A typed
+            action's object keeps its typed name, and may have no box.
 
     Example:
         >>> from uniondet_d2 import Role, Vocabulary
@@ -63,13 +65,14 @@ class Interactions:
     actions: Tensor
     roles: Tensor
     scores: Tensor
+    named_objects: Tensor | None = None
 
     def __len__(self) -> int:
         return len(self.scores)
 
     def __getitem__(self, item: int | slice | Tensor) -> "Interactions":
         # A single number would drop the dimension of the rows, which the reshape restores.
-        columns = {name: getattr(self, name)[item].reshape(-1) for name in _ROW_FIELDS}
+        columns = {name: column[item].reshape(-1) for name, column in self._columns.items()}
         return replace(self, **columns)
 
     def __repr__(self) -> str:
@@ -90,7 +93,7 @@ class Interactions:
         Returns:
             A new `Interactions`. Tensors that are on the device already are shared with this one.
         """
-        columns = {name: getattr(self, name).to(device) for name in _ROW_FIELDS}
+        columns = {name: column.to(device) for name, column in self._columns.items()}
         return replace(self, instances=self.instances.to(device), **columns)
 
     @property
@@ -107,6 +110,8 @@ class Interactions:
     @property
     def object_classes(self) -> Tensor:
         """(K,) indices into `vocabulary.objects`; -1 where there is no object."""
+        if self.named_objects is not None:
+            return self.named_objects
         return torch.where(self._has_object, self.instances.pred_classes[self.object_indices], -1)
 
     @property
@@ -115,6 +120,10 @@ class Interactions:
         partners = torch.where(self._has_object, self.object_indices, self.person_indices)
         partner_boxes = self.instances.pred_boxes.tensor[partners]
         return Boxes(enclosing(self.person_boxes.tensor, partner_boxes))
+
+    @property
+    def _columns(self) -> dict[str, Tensor]:
+        return {name: getattr(self, name) for name in _ROW_FIELDS if getattr(self, name) is not None}
 
     @property
     def _has_object(self) -> Tensor:

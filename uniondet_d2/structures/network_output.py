@@ -21,6 +21,8 @@ class NetworkOutput(NamedTuple):
         classes: (B, N) indices into the vocabulary's objects.
         rows: (B, K, 4) the person's detection, the object's detection or -1, the action, and the role or -1.
         scores: (B, K).
+        row_objects: (B, K) the name of each row's object, as an index into the vocabulary's objects, or -1. Only a
+            `PhraseScorer`'s can differ from the class of the row's detection, so other ONNX files leave it out.
     """
 
     boxes: Tensor
@@ -28,6 +30,7 @@ class NetworkOutput(NamedTuple):
     classes: Tensor
     rows: Tensor
     scores: Tensor
+    row_objects: Tensor | None = None
 
 
 def to_result(
@@ -57,6 +60,13 @@ def to_result(
     kept = (output.scores > 0) & (output.scores >= score_thresh)
     people, objects, actions, roles = output.rows[kept].unbind(1)
     interactions = Interactions(
-        instances, vocabulary, new_indices[people], new_indices[objects], actions, roles, output.scores[kept]
+        instances,
+        vocabulary,
+        person_indices=new_indices[people],
+        object_indices=new_indices[objects],
+        actions=actions,
+        roles=roles,
+        scores=output.scores[kept],
+        named_objects=None if output.row_objects is None else output.row_objects[kept],
     )
     return {"instances": instances, "interactions": interactions}

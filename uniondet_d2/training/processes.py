@@ -8,6 +8,7 @@ import detectron2.engine
 import torch
 import torch.distributed as dist
 from detectron2.utils import comm
+from torch import nn
 from torch.multiprocessing import ProcessRaisedException
 
 from ..errors import UserError
@@ -65,3 +66,12 @@ def join_torchrun(device: str) -> None:
     dist.init_process_group("nccl" if on_gpu else "gloo")
     # detectron2's launcher would set this group of the machine's own processes, which `comm.get_local_rank` needs.
     comm._LOCAL_PROCESS_GROUP, _ = dist.new_subgroups(int(os.environ["LOCAL_WORLD_SIZE"]))
+
+
+def fit_in_main_process(module: nn.Module, fit: Callable[[], None]) -> None:
+    """Call `fit` in the main process alone, and then send the weights of the `module` to the other processes."""
+    if comm.is_main_process():
+        fit()
+    if comm.get_world_size() > 1:
+        for weight in module.parameters():
+            dist.broadcast(weight.detach(), 0)

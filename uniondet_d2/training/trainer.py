@@ -3,6 +3,7 @@
 import logging
 import weakref
 from collections.abc import Iterable
+from functools import partial
 from typing import Any, NoReturn
 
 import torch
@@ -19,12 +20,15 @@ from ..data.catalog import vocabulary_dataset
 from ..data.combining import merged_records
 from ..data.loader import Sample
 from ..errors import UserError, first_few
-from ..modeling import HoiCheckpointer, UnionDet
+from ..modeling import HoiCheckpointer, SiglipScorer, UnionDet
 from ..modeling.checkpoints import read_vocabulary
+from ..modeling.scoring.learned.layout_prior import LayoutPrior
 from ..registries import require_registered
 from ..structures import Vocabulary
+from .action_probe import ProbeFitting
 from .hooks import PredictionPictures
 from .layout_prior import fit_layout_prior, unseen_layouts
+from .processes import fit_in_main_process
 
 logger = logging.getLogger(__name__)
 
@@ -32,8 +36,9 @@ logger = logging.getLogger(__name__)
 class HoiTrainer(DefaultTrainer):
     """Trains a `UnionDet`. Subclass it as you would `DefaultTrainer`; train_net.py's `Trainer` does so.
 
-    Beyond the stock class, it fits the layout prior first, trains on several CPU processes too, and stops a run that
-    diverges with one line. Like that class, it evaluates only if a subclass has a `build_evaluator`.
+    Beyond the stock class, it fits the layout prior first and SigLIP's probe last, trains on several CPU processes too,
+    and stops a run that diverges with one line. Like that class, it evaluates only if a subclass has a
+    `build_evaluator`.
 
     Args:
         cfg: the training config, which is copied.
@@ -55,6 +60,11 @@ class HoiTrainer(DefaultTrainer):
     """
 
     def __init__(self, cfg: CfgNode) -> None:
+        if cfg.MODEL.UNIONDET.SCORER.NAME == "PhraseScorer":
+            raise UserError(
+                "this model goes by the actions' names and has nothing to train: pass --eval-only, or see "
+                "docs/own-data.md for training on the labels that it writes"
+            )
         cfg = cfg.clone()
         cfg.defrost()
         # Without this the model would take the vocabulary of the weights that it starts from.
@@ -136,8 +146,10 @@ class HoiTrainer(DefaultTrainer):
             return super().test(cfg, model, evaluators)
 
     def build_hooks(self) -> list[HookBase]:
-        """Return detectron2's usual hooks, and one that shows predictions in TensorBoard."""
+        """Return detectron2's usual hooks, one that fits SigLIP's probe, and one that draws for TensorBoard."""
         hooks = super().build_hooks()
+        if isinstance(self.uniondet.network.scorer, SiglipScorer):
+            hooks.insert(0, ProbeFitting(self.cfg, self.uniondet))  # It goes before the last checkpoint is saved.
         if comm.is_main_process() and self.cfg.VIS_PERIOD > 0:
             hooks.insert(-1, PredictionPictures(self.cfg))  # It goes before the last hook, which writes the events.
         return hooks
@@ -155,26 +167,19 @@ class HoiTrainer(DefaultTrainer):
         if last_checkpoint and read_vocabulary(last_checkpoint) != self.uniondet.vocabulary:
             raise UserError(f"the run in {self.cfg.OUTPUT_DIR} had other classes or actions, so it cannot resume")
         super().resume_or_load(resume)
-        if self.start_iter == 0:
-            self._fit_prior()
+        if self.start_iter == 0 and self._prior is not None and self._layout_sets:
+            fit_in_main_process(self._prior, partial(self._fit_prior, self._prior))
 
-    def _fit_prior(self) -> None:
-        """The main process fits the layout prior on DATASETS.LAYOUT, and sends it to the others."""
-        if self._prior is None or not self._layout_sets:
-            return
-        if comm.is_main_process():
-            logger.info("Fitting the layout prior on %s", ", ".join(self._layout_sets))
-            vocabulary = self.uniondet.vocabulary
-            layouts = merged_records(self._layout_sets, vocabulary)
-            trained = merged_records(self.cfg.DATASETS.TRAIN, vocabulary)
-            tested = [record for name in self.cfg.DATASETS.TEST for record in get_records(name)]
-            records = unseen_layouts(layouts, trained, tested)
-            if layouts and not records:
-                raise UserError("every photo of DATASETS.LAYOUT is in DATASETS.TEST, so none may fit the layout prior")
-            fit_layout_prior(self._prior, records, vocabulary, self.cfg.SOLVER.LAYOUT_STEPS)
-        if comm.get_world_size() > 1:
-            for weight in self._prior.parameters():
-                torch.distributed.broadcast(weight.detach(), 0)
+    def _fit_prior(self, prior: LayoutPrior) -> None:
+        logger.info("Fitting the layout prior on %s", ", ".join(self._layout_sets))
+        vocabulary = self.uniondet.vocabulary
+        layouts = merged_records(self._layout_sets, vocabulary)
+        trained = merged_records(self.cfg.DATASETS.TRAIN, vocabulary)
+        tested = [record for name in self.cfg.DATASETS.TEST for record in get_records(name)]
+        records = unseen_layouts(layouts, trained, tested)
+        if layouts and not records:
+            raise UserError("every photo of DATASETS.LAYOUT is in DATASETS.TEST, so none may fit the layout prior")
+        fit_layout_prior(prior, records, vocabulary, self.cfg.SOLVER.LAYOUT_STEPS)
 
     def train(self) -> Any:
         """Run the training.
@@ -205,6 +210,8 @@ class HoiTrainer(DefaultTrainer):
             super().after_step()
         except FloatingPointError as error:  # The checkpointer refuses to save weights that are not finite.
             self._stop_diverged_run(str(error))
+        except UserError as error:
+            raise _StopTraining(error) from None
 
     def _stop_diverged_run(self, cause: str) -> NoReturn:
         last_checkpoint = self.checkpointer.get_checkpoint_file() or "none was saved yet"

@@ -40,7 +40,7 @@ class Fact:
 
     Attributes:
         person_box: facts with equal boxes are about the same person.
-        object_box: None where there is no object.
+        object_box: None where there is no object, or it has only a name.
         action: in words, such as "talk on phone", or "hit with" for the instrument of an action with two roles.
         object: in words; empty where there is no object.
         score: None for ground truth.
@@ -106,23 +106,28 @@ def group_by_person(facts: Iterable[Fact]) -> dict[Box, list[Fact]]:
 
 
 def _distinct_facts(rows: Iterable[Row]) -> list[Fact]:
-    """Make one fact, from the best row, for each person, action and object box. The best fact comes first."""
-    best_rows: dict[tuple[Box, str], dict[Box | None, Row]] = {}
+    """Make one fact, from the best row, for each person, action and object. The best fact comes first."""
+    # An object goes by its box, or by its name if it has no box. The empty name is no object.
+    best_rows: dict[tuple[Box, str], dict[Box | str, Row]] = {}
     for row in sorted(rows, key=lambda row: -_score(row)):
         row_by_object = best_rows.setdefault((tuple(row["person_box"]), row["action"]), {})
-        object_box = None if row.get("object_box") is None else tuple(row["object_box"])
-        row_by_object.setdefault(object_box, row)
+        target = (row.get("object") or "") if row.get("object_box") is None else tuple(row["object_box"])
+        row_by_object.setdefault(target, row)
 
     facts = []
     for (person_box, action), row_by_object in best_rows.items():
-        # A row without an object says only that the person acts, which any row with an object says too.
+        # A row says nothing new without an object if another has one, nor without a box if another has that object's.
+        boxed_names = [row.get("object") for target, row in row_by_object.items() if isinstance(target, tuple)]
+        for name in filter(None, boxed_names):
+            row_by_object.pop(name, None)
         if len(row_by_object) > 1:
-            row_by_object.pop(None, None)
+            row_by_object.pop("", None)
         roles = {row.get("role") for row in row_by_object.values()}
         shows_role = action in _ACTIONS_WITH_TOOLS or len(roles) > 1
-        for object_box, row in row_by_object.items():
-            role = row.get("role") if object_box and shows_role else None
-            object_words = _in_words(row.get("object") or "object") if object_box else ""
+        for target, row in row_by_object.items():
+            object_box = target if isinstance(target, tuple) else None
+            role = row.get("role") if target and shows_role else None
+            object_words = _in_words(row.get("object") or "object") if target else ""
             facts.append(Fact(person_box, object_box, _action_words(action, role), object_words, row.get("score")))
     return sorted(facts, key=lambda fact: -(fact.score or 0))
 

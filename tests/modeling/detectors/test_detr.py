@@ -12,7 +12,7 @@ from torchvision.ops import box_iou
 
 from tests.docs import ROOT, code_block
 from uniondet_d2 import Role, UnionDet, UserError, Vocabulary, get_config
-from uniondet_d2.hub import model_file
+from uniondet_d2.hub import HubModel
 from uniondet_d2.runtime.tuning import tuned_copy
 
 FOOTBALL = cv2.imread(str(ROOT / "demo/football.jpg"))
@@ -111,7 +111,7 @@ def test_detr_from_a_folder(tmp_path):
     cfg = get_config(overrides={"MODEL.UNIONDET.DETR.SOURCE": tmp_path, "MODEL.UNIONDET.SHORT_EDGE": 320})
     with pytest.raises(UserError, match=r"has no model\.safetensors"):
         DefaultPredictor(cfg)
-    shutil.copy(model_file(options.SOURCE, options.REVISION, "model.safetensors"), tmp_path)
+    shutil.copy(HubModel(options.SOURCE, options.REVISION).file("model.safetensors"), tmp_path)
     assert kicks(DefaultPredictor(cfg)(FOOTBALL))
 
 

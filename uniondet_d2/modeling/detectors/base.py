@@ -59,6 +59,10 @@ class InstanceDetector(nn.Module):
         """
         raise NotImplementedError
 
+    def denormalize(self, images: Tensor) -> Tensor:
+        """Undo `normalize` on `images` (B, 3, H, W). Only a scorer that looks at the pixels needs this."""
+        raise NotImplementedError(f"{type(self).__name__} needs a `denormalize` method to work with SigLIP")
+
     def padded_size(self, height: int, width: int) -> tuple[int, int]:
         """Return the `height` and `width` of a resized photo, rounded up to multiples of `size_divisibility`."""
         step = self.size_divisibility

@@ -11,7 +11,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from ...errors import UserError, first_few
-from ...hub import model_file
+from ...hub import HubModel
 from ...structures import Vocabulary, name_key
 from ...structures.box_pairs import area
 from ...structures.coco import COCO_IDS
@@ -105,7 +105,7 @@ class DetrDetector(InstanceDetector):
             raise UserError("DETR takes no padding, so MODEL.UNIONDET.SIZE_STEP must be a multiple of 32")
         return {
             "vocabulary": vocabulary,
-            "weights_file": model_file(options.DETR.SOURCE, options.DETR.REVISION, "model.safetensors"),
+            "weights_file": HubModel(options.DETR.SOURCE, options.DETR.REVISION).file("model.safetensors"),
             "fpn_channels": cfg.MODEL.FPN.OUT_CHANNELS if options.HEAD.NAME else None,
             "score_thresh": options.DETR.SCORE_THRESH,
             "nms_thresh": options.DETR.NMS_THRESH,
@@ -115,6 +115,10 @@ class DetrDetector(InstanceDetector):
     def normalize(self, image: Tensor) -> Tensor:
         """See `InstanceDetector.normalize`. DETR takes RGB."""
         return (image.flip(1) - self.pixel_mean) / self.pixel_std
+
+    def denormalize(self, images: Tensor) -> Tensor:
+        """See `InstanceDetector.denormalize`."""
+        return (images * self.pixel_std + self.pixel_mean).flip(1)
 
     def extract(self, images: Tensor) -> Features:
         """See `InstanceDetector.extract`. It gives the maps "res5" and "memory", and the decoder's "queries"."""

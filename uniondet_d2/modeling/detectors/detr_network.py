@@ -14,7 +14,10 @@ from safetensors.torch import load_file
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from ...config.package_files import WEIGHTS_DIR
 from ...errors import UserError, first_few
+from ...runtime.int8 import Int8Plan
+from ..attention import Attention
 
 # The sizes of the published model.
 RES5_WIDTH = 2048
@@ -59,39 +62,6 @@ def sine_positions(grid: Tensor) -> Tensor:
     return torch.stack([angles.sin(), angles.cos()], dim=-1).reshape(1, -1, WIDTH)
 
 
-class Attention(nn.Module):
-    """Multi-head attention, without a mask."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.q_proj = nn.Linear(WIDTH, WIDTH)
-        self.k_proj = nn.Linear(WIDTH, WIDTH)
-        self.v_proj = nn.Linear(WIDTH, WIDTH)
-        self.out_proj = nn.Linear(WIDTH, WIDTH)
-
-    def forward(self, query: Tensor, key: Tensor, value: Tensor) -> Tensor:
-        """Let each of Q tokens attend to K tokens.
-
-        Args:
-            query: (B, Q, 256).
-            key: (B, K, 256).
-            value: (B, K, 256).
-
-        Returns:
-            (B, Q, 256).
-        """
-        query = _split_heads(self.q_proj(query))
-        key = _split_heads(self.k_proj(key))
-        value = _split_heads(self.v_proj(value))
-        attended = F.scaled_dot_product_attention(query, key, value)
-        return self.out_proj(attended.transpose(1, 2).flatten(2))
-
-
-def _split_heads(tokens: Tensor) -> Tensor:
-    """Turn (B, K, 256) into (B, heads, K, 256 / heads)."""
-    return tokens.reshape(tokens.shape[0], -1, ATTENTION_HEADS, WIDTH // ATTENTION_HEADS).transpose(1, 2)
-
-
 class TransformerLayer(nn.Module):
     """A post-norm layer of the encoder or of the decoder.
 
@@ -101,10 +71,10 @@ class TransformerLayer(nn.Module):
 
     def __init__(self, decoder: bool) -> None:
         super().__init__()
-        self.self_attn = Attention()
+        self.self_attn = Attention(WIDTH, ATTENTION_HEADS)
         self.self_attn_layer_norm = nn.LayerNorm(WIDTH)
         if decoder:
-            self.encoder_attn = Attention()
+            self.encoder_attn = Attention(WIDTH, ATTENTION_HEADS)
             self.encoder_attn_layer_norm = nn.LayerNorm(WIDTH)
         self.fc1 = nn.Linear(WIDTH, FEED_FORWARD_WIDTH)
         self.fc2 = nn.Linear(FEED_FORWARD_WIDTH, WIDTH)
@@ -131,6 +101,15 @@ class TransformerLayer(nn.Module):
 
 class DetrNetwork(nn.Module):
     """DETR's ResNet and transformer: everything but the layers in `QueryHeads`."""
+
+    int8_plan = Int8Plan(
+        "DETR",
+        side=128,
+        # These layers carry the positions. In int8 they would blur small boxes, and save only 2% of the time.
+        float_layers=("_attn/", "input_projection/"),
+        outputs=("res5", "memory", "queries"),
+        calibration=WEIGHTS_DIR / "detr_R_50_int8.json",
+    )
 
     def __init__(self) -> None:
         super().__init__()

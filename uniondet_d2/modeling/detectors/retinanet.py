@@ -79,6 +79,10 @@ class RetinaNetDetector(InstanceDetector):
         """See `InstanceDetector.normalize`. It goes by MODEL.PIXEL_MEAN and MODEL.PIXEL_STD."""
         return (image - self.retinanet.pixel_mean) / self.retinanet.pixel_std
 
+    def denormalize(self, images: Tensor) -> Tensor:
+        """See `InstanceDetector.denormalize`."""
+        return images * self.retinanet.pixel_std + self.retinanet.pixel_mean
+
     def extract(self, images: Tensor) -> Features:
         """See `InstanceDetector.extract`. It gives the backbone's pyramid."""
         return self.retinanet.backbone(images)

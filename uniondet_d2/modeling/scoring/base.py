@@ -43,6 +43,10 @@ class PairScorer(nn.Module):
     Attributes:
         trains_on_detections: whether `losses` gets the detections and the regions, as `forward` does. If not, it gets
             no regions, and the detector's `action_samples` where the detector has such.
+        person_encoder: a scorer that looks at the people's pixels sets this to a `PersonEncoder`. Its `forward` then
+            takes a fourth argument, `look`, which is that encoder with the batch's photos filled in.
+        columns: a scorer whose R columns are not the vocabulary's roles sets this to a `Compatibility` for them.
+        weights_vocabulary: what the rows of its weights stand for, if that is not the vocabulary that it scores.
 
     Example:
         A scorer that trusts the regions alone. MODEL.UNIONDET.SCORER.NAME "RegionScorer" would select it.
@@ -76,6 +80,7 @@ class PairScorer(nn.Module):
     """
 
     trains_on_detections: bool = False
+    weights_vocabulary: Vocabulary | None = None
 
     def forward(self, detections: Detections, people: Tensor, regions: Regions | None) -> PairScores:
         """Score a batch.

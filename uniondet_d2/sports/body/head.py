@@ -6,10 +6,11 @@ from numpy.typing import ArrayLike
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from ...config.package_files import WEIGHTS_DIR
 from ...outputs import StrPath
 from .. import backbone
 from ..shapes.window import Window, centre_and_extent
-from ..storage import WEIGHTS_DIR, load_model, save_model
+from ..storage import load_model, save_model
 from .key_points import NUM_KEY_POINTS
 from .votes import count_votes
 

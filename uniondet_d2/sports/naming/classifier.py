@@ -5,9 +5,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ...config.package_files import WEIGHTS_DIR
 from ...outputs import StrPath
 from ..scene import Scene
-from ..storage import WEIGHTS_DIR, load_model, save_model
+from ..storage import load_model, save_model
 from .features import BLOCKS, join_blocks, normalise_rows, signatures, with_posteriors
 
 SHIPPED_CLASSIFIER = WEIGHTS_DIR / "sports_classes.safetensors"

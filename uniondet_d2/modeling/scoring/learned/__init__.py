@@ -1,4 +1,4 @@
-"""The shipped model's scorer, which scorer.py puts together.
+"""The one-pass model's scorer, which scorer.py puts together.
 
 layout_prior.py predicts actions and objects from the classes and from the boxes' geometry (geometry.py). The
 detector's features and the interaction head (union_evidence.py) then correct it, for the objects by role_refiner.py.

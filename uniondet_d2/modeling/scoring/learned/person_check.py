@@ -6,7 +6,7 @@ from torch.nn import functional as F
 
 from ....structures.box_pairs import area, iou
 from ....structures.ground_truth import GroundTruth
-from ....structures.tensors import Detections
+from ....structures.tensors import Detections, take
 
 INITIAL_WEIGHTS = {"score_logit": 1.0, "duplicate_overlap": 0.0, "log_relative_area": 0.0, "constant": 0.0}
 """The regression's inputs in their order, with their starting weights. At first only the detector's score counts."""
@@ -67,6 +67,11 @@ class PersonCheck(nn.Module):
         }
         stacked_inputs = torch.stack([inputs[name] for name in INITIAL_WEIGHTS], dim=-1)
         return self.weigh(stacked_inputs)[..., 0].float()
+
+    def confidences(self, detections: Detections, people: Tensor) -> Tensor:
+        """Return the probability (B, P) that each of the `people` among the `detections` is right; 0 for padding."""
+        is_person = (detections.classes == self.person) & (detections.scores > 0)
+        return take(self(detections).sigmoid() * is_person, people)
 
     def loss(self, detections: Detections, matches: Tensor, truth: GroundTruth) -> Tensor:
         """Compute the binary cross-entropy at the detected people who overlap a true one.

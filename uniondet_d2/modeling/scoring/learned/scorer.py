@@ -15,7 +15,7 @@ from ....structures.ground_truth import GroundTruth
 from ....structures.tensors import Detections, Regions, take
 from ...named_rows import by_name
 from ..base import SCORER_REGISTRY, PairScorer, PairScores
-from .layout_prior import LayoutPrior
+from .layout_prior import Layout, LayoutPrior
 from .person_check import PersonCheck
 from .role_choice import choice_loss
 from .role_refiner import REFINER_WIDTH, RoleRefiner, zeroed
@@ -132,18 +132,21 @@ class LearnedScorer(PairScorer):
             "temperature": options.SCORER.TEMPERATURE,
         }
 
-    def logits(self, detections: Detections, people: Tensor, regions: Regions | None) -> tuple[Tensor, Tensor]:
+    def logits(
+        self, detections: Detections, people: Tensor, regions: Regions | None, layout: Layout | None = None
+    ) -> tuple[Tensor, Tensor]:
         """Compute the second and the third factor of the score.
 
         Args:
             detections: N for each photo.
             people: (B, P) indices into the detections.
             regions: what the interaction head found, or None.
+            layout: the prior's result, if the caller has it already.
 
         Returns:
             The logits of the actions (B, P, A), and of each role's choices given its action (B, P, N + 1, R).
         """
-        layout = self.prior(detections, people)
+        layout = layout or self.prior(detections, people)
         person_features = self.dropout(take(detections.features, people) - self.mean_person) * FEATURE_SCALE
         person_in_pairs, person_alone = self.subject(person_features).chunk(2, dim=-1)
         pair_features = person_in_pairs[:, :, None] + self.target(detections.features)[:, None] * FEATURE_SCALE
@@ -165,8 +168,7 @@ class LearnedScorer(PairScorer):
     def forward(self, detections: Detections, people: Tensor, regions: Regions | None) -> PairScores:
         """See `PairScorer.forward`."""
         action_logits, choice_logits = self.logits(detections, people, regions)
-        person_logits = take(self.person_check(detections), people)
-        actions = action_logits.sigmoid() * person_logits.sigmoid()[..., None]
+        actions = action_logits.sigmoid() * self.person_check.confidences(detections, people)[..., None]
         roles = actions[:, :, None, self.role_actions] * choice_logits.sigmoid()
         return PairScores(actions, roles)
 
