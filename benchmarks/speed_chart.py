@@ -53,7 +53,7 @@ def draw_chart(benchmark: dict[str, Any]) -> Figure:
     axes.invert_yaxis()
     axes.margins(x=0.12)  # This leaves room for the label of the longest bar.
     axes.spines[["top", "right"]].set_visible(False)
-    axes.set_xlabel(f"Median milliseconds a photo; {benchmark['hardware']}", fontsize=9)
+    figure.supxlabel(f"Median milliseconds a photo; {benchmark['hardware']}", fontsize=9)
     return figure
 
 

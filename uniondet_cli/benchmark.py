@@ -17,7 +17,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--runs", type=int, default=10, help="photos or steps to time (default: %(default)s)")
     parser.add_argument("--int8", action="store_true", help="also export the models to int8 ONNX and time those")
-    parser.add_argument("--onnx", type=Path, metavar="FILE", help="also time this export beside the shipped model")
+    parser.add_argument("--onnx", type=Path, metavar="FILE", help="also time this export beside the default model")
     parser.add_argument("--dataset", help="what the training suite trains on")
     parser.add_argument("--json", type=Path, metavar="OUT", help="write the figures here too")
     parser.add_argument("--overwrite", action="store_true", help="replace an existing OUT")

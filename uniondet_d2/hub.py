@@ -68,4 +68,6 @@ class _DownloadBar(tqdm):
     """A bar that also reports into a log file, where the hub's own stays silent."""
 
     def __init__(self, *args: Any, **options: Any) -> None:
-        super().__init__(*args, **options | progress_options())
+        from huggingface_hub.utils import are_progress_bars_disabled
+
+        super().__init__(*args, **options | progress_options() | {"disable": are_progress_bars_disabled()})

@@ -7,7 +7,9 @@ import itertools
 import warnings
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
+from detectron2.config import CfgNode
 from detectron2.engine import DefaultPredictor, DefaultTrainer
 from detectron2.utils.events import EventStorage
 
@@ -52,24 +54,27 @@ def time_paper_model(context: BenchmarkContext) -> list[Timing]:
 
 
 def time_shipped_models(context: BenchmarkContext) -> list[Timing]:
-    """Time the one-pass model and the default model beside stock DETR, which gets the one-pass model's input size.
+    """Time the one-pass model and the default model, each beside stock DETR at its own input size.
 
     Args:
         context: the photos and options.
 
     Returns:
-        Rows for the baseline, the models, any exports that are asked for, and the one-pass interaction parts alone.
+        Rows for the baselines, the models, any exports that are asked for, and the one-pass interaction parts alone.
     """
-    cfg = get_config(ONE_PASS_CONFIG, context.overrides)
-    one_pass = DefaultPredictor(cfg)
-    contenders = {
-        "Stock transformers DETR, boxes only": StockDetr(cfg, one_pass.model.input_size),
-        "One-pass model": one_pass,
-        "Default model, with SigLIP": DefaultPredictor(get_config(overrides=context.overrides)),
-    }
+    contenders, one_pass = _beside_stock_detr(get_config(ONE_PASS_CONFIG, context.overrides), "One-pass model")
+    timings = _time_model(context, contenders, one_pass, "One-pass model")
+    contenders, _ = _beside_stock_detr(get_config(overrides=context.overrides), "Default model, with SigLIP")
     if context.onnx is not None:
         contenders[context.onnx.name] = Predictor(get_config(context.onnx))
-    return _time_model(context, contenders, one_pass.model, "One-pass model")
+    return [*timings, *context.time_on_photos(contenders)]
+
+
+def _beside_stock_detr(cfg: CfgNode, name: str) -> tuple[dict[str, Any], UnionDet]:
+    """The baseline and the model of a config as contenders, and that model."""
+    ours = DefaultPredictor(cfg)
+    size = ours.model.input_size
+    return {f"Stock DETR at {size.short_edge}, boxes only": StockDetr(cfg, size), name: ours}, ours.model
 
 
 def time_point_head(context: BenchmarkContext) -> list[Timing]:

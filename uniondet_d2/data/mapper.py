@@ -138,8 +138,8 @@ class HoiMapper:
             "vocabulary": vocabulary or get_vocabulary(vocabulary_dataset(cfg)),
             "sizes": [InputSize(edge, options.MAX_SIZE_TRAIN, cfg.MODEL.UNIONDET.SIZE_STEP) for edge in short_edges],
             "augmentations": augmentations,
-            # With the feature cache, each new view costs a pass of the detector. The labeller has already cached
-            # the plain view of each photo that it labelled, so that one is free.
+            # With the feature cache, each new view costs a pass of the detector. Model-labelled photos are
+            # usually many, so they get only their plain view.
             "augment_model_labelled": not cfg.MODEL.UNIONDET.CACHE.ENABLED,
         }
 

@@ -10,6 +10,7 @@ from uniondet_d2 import get_config
 from uniondet_d2.inference.loading import load_model
 from uniondet_d2.modeling import Detections
 from uniondet_d2.modeling.appearance.person_encoder import Appearance
+from uniondet_d2.runtime.tuning import tuned_copy
 from uniondet_d2.structures.coco import COCO_OBJECTS
 from uniondet_d2.structures.network_output import NetworkOutput, to_result
 
@@ -131,3 +132,10 @@ def test_no_interaction_and_a_real_verb_share_one_probability(monkeypatch):
             best.setdefault(key, row["score"])
         sums += [score + best.get((box, False), 0) for (box, is_idle), score in best.items() if is_idle]
     assert 0.9 < max(sums) <= 1
+
+
+def test_the_phrase_scorer_never_reads_a_value():
+    """Meta tensors have shapes but no values, so whatever would synchronise a CUDA graph raises here."""
+    network = tuned_copy(load_model(get_config(HICO)).network.to("meta"), torch.bfloat16)
+    output = network(torch.empty(2, 3, 128, 192, device="meta"), torch.empty(2, 2, device="meta"))
+    assert output.row_objects.shape == (2, 500)
