@@ -1,4 +1,3 @@
-import huggingface_hub
 import pytest
 
 from uniondet_d2 import UserError, get_config, hub, progress
@@ -6,7 +5,7 @@ from uniondet_d2.hub import HubModel
 
 
 def test_a_first_download_shows_its_size_and_progress_also_in_a_log(tmp_path, monkeypatch, capsys):
-    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_CACHE", str(tmp_path))
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
     monkeypatch.setattr(hub, "_ANNOUNCED_BYTES", 10**6)
     monkeypatch.setattr("huggingface_hub.utils.are_progress_bars_disabled", lambda: False)
     monkeypatch.setattr(progress, "_LOG_INTERVAL_SECONDS", 0)
