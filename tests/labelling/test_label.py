@@ -92,7 +92,9 @@ def test_without_the_cache_nothing_is_written_or_deleted_in_the_working_folder(t
     assert get_records(tmp_path / "labels.json")[0]["interactions"]
 
 
-def test_a_killed_run_resumes_and_a_broken_photo_is_skipped(workspace, tmp_path, capsys):
+def test_a_killed_run_resumes_and_a_broken_photo_is_skipped(workspace, tmp_path, capsys, monkeypatch):
+    # A log gets no progress from so short a run, and the count that it starts from is what shows the resuming.
+    monkeypatch.setattr("uniondet_d2.progress._LOG_INTERVAL_SECONDS", 0)
     photo, output = cv2.imread(str(ROOT / "demo/football.jpg")), tmp_path / "labels.json"
     for number in range(4):
         cv2.imwrite(str(tmp_path / f"{number}.png"), photo[:, 10 * number :])
@@ -110,6 +112,7 @@ def test_a_killed_run_resumes_and_a_broken_photo_is_skipped(workspace, tmp_path,
     assert main(words) == 1
     errors = capsys.readouterr().err
     assert "broken.jpg" in errors and " 0/5" not in errors
+    assert "5/5" in errors
     assert [record["width"] for record in get_records(output)] == [photo.shape[1] - 10 * n for n in range(4)]
     assert main(words) == 1
     assert "another run's results" in capsys.readouterr().err

@@ -97,7 +97,7 @@ def _set_up_labelling(cfg: CfgNode, vocabulary_of: str | None) -> tuple[CfgNode,
 def _label_remaining(photos: Mapping[str, Path], cfg: CfgNode, vocabulary: Vocabulary, journal: Journal) -> list[str]:
     """Journal a record for each photo whose key is not there yet, and return the errors of the unreadable ones."""
     predictor = Predictor(cfg)
-    # So other actions on the same photos are quick, and so is training on them.
+    # The cache makes it quick to try other actions on the same photos.
     predictor.model.predicts_from_cache = cfg.MODEL.UNIONDET.CACHE.ENABLED
     translate = LabelTranslator(predictor.vocabulary, vocabulary)
     remaining = [key for key in photos if key not in journal]

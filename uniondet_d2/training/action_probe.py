@@ -61,7 +61,7 @@ class ProbeExamples(NamedTuple):
 def probe_photos(cfg: CfgNode, vocabulary: Vocabulary) -> list[LabelledPhotos]:
     """Choose the photos to fit on, from DATASETS.TRAIN and DATASETS.PROBE.
 
-    Those of DATASETS.TEST are left out. Model labels are taken only if there are no others.
+    The photos of DATASETS.TEST are left out of DATASETS.PROBE. Model labels are taken only if there are no others.
 
     Args:
         cfg: the training config.
