@@ -3,7 +3,7 @@ CONDA := $(firstword $(foreach tool,micromamba mamba conda,$(shell command -v $(
 # An environment made for a GPU stays one when GPU=1 is left out later.
 READY := $(if $(or $(GPU),$(wildcard .venv/ready-cuda)),.venv/ready-cuda,.venv/ready-cpu)
 
-.PHONY: demo test env weights ablation
+.PHONY: demo test test-versions env weights ablation
 
 demo: $(READY)
 	$(BIN)/uniondet detect demo --output output/demo --overwrite
@@ -13,6 +13,10 @@ test: $(READY)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/pytest
+
+# The tests once more, on PyPI's oldest and newest releases that pyproject.toml allows. It downloads about 6 GB.
+test-versions: $(READY)
+	$(BIN)/python tools/test_versions.py oldest newest
 
 env: $(READY)
 
@@ -24,7 +28,7 @@ env: $(READY)
 	rm -f .venv/ready-*
 	CONDA_ALWAYS_YES=true MAMBA_ALWAYS_YES=true $(CONDA) env $(if $(wildcard .venv/conda-meta),update,create) \
 		--quiet --prefix "$(CURDIR)/.venv" --file build/environment.yml
-	$(BIN)/pip install --quiet --root-user-action ignore --no-deps --no-build-isolation --editable .
+	$(BIN)/pip install --quiet --root-user-action ignore --no-warn-conflicts --no-build-isolation --editable .
 	touch $@
 
 # Everything that the package ships for detecting, from the data that docs/model-card.md lists. A killed run resumes.

@@ -8,7 +8,8 @@ dependencies:
   - detectron2=0.6=cpu*
   - pytorch=2.10=cpu*
   - torchvision
-  - huggingface_hub>=1.1
+  - av
+  - huggingface_hub>=1.3
   - matplotlib-base
   - onnx
   - onnxruntime
@@ -31,3 +32,4 @@ dependencies:
   - pytest
   - ruff
   - setuptools
+  - uv

@@ -3,12 +3,14 @@
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import Self, TypeVar
 
 import numpy as np
 import torch
 from tabulate import tabulate
 from tqdm import tqdm
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -44,7 +46,7 @@ class Timing:
         return cls(work, median_ms, p95_ms, speedup)
 
 
-def time_in_turns[T](
+def time_in_turns(
     contenders: Mapping[str, Callable[[T], object]], inputs: Sequence[T], warm_up: Sequence[T]
 ) -> dict[str, np.ndarray]:
     """Run every contender on the first input, then every contender on the second, and so on.

@@ -3,9 +3,12 @@
 from collections import deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future
+from typing import TypeVar
+
+T = TypeVar("T")
 
 
-def results_in_order[T](futures: Iterable[Future[T]], ahead: int) -> Iterator[T]:
+def results_in_order(futures: Iterable[Future[T]], ahead: int) -> Iterator[T]:
     """Collect the results of background tasks in order, while only a few tasks are under way.
 
     `Executor.map` would submit every task at once, which takes memory without bound on a long stream.

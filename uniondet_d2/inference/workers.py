@@ -9,13 +9,16 @@ import tempfile
 from collections.abc import Callable, Sequence
 from datetime import timedelta
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import torch
 import torch.distributed as dist
 from detectron2.utils import comm
 
 from ..errors import UserError
+
+Share = TypeVar("Share")
+Result = TypeVar("Result")
 
 _GROUP_TIMEOUT = timedelta(days=20)
 """In effect no limit, since a process with little to do must wait for the one with the longest video. A process
@@ -51,9 +54,7 @@ def run_in_group(main: Callable[[], int], process_count: int = 1) -> int:
     return 0
 
 
-def distribute_work[Share, Result](
-    plan: Callable[[int], Sequence[Share]], work: Callable[[Share], Result]
-) -> list[Result]:
+def distribute_work(plan: Callable[[int], Sequence[Share]], work: Callable[[Share], Result]) -> list[Result]:
     """Divide a job in the main process, do one share in each process, and gather the results.
 
     Every process of the group must call this. It also works without a group. Shares and results must be picklable.
@@ -95,7 +96,7 @@ def distribute_work[Share, Result](
     return outcomes
 
 
-def _scatter_shares[Share](plan: Callable[[int], Sequence[Share]], process_count: int) -> Share | None:
+def _scatter_shares(plan: Callable[[int], Sequence[Share]], process_count: int) -> Share | None:
     """Return this process's share, or None if planning failed in the main process."""
     shares: list[Share | None] = [None] * process_count
     received: list[Share | None] = [None]

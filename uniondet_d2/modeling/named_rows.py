@@ -1,11 +1,15 @@
 """Weights with a row per object, action or role, which carry over between vocabularies by name."""
 
+from typing import TypeVar
+
 from torch import Tensor, nn
 
 from ..structures import Vocabulary
 
+Module = TypeVar("Module", bound=nn.Module)
 
-def by_name[M: nn.Module](module: M, kind: str) -> M:
+
+def by_name(module: Module, kind: str) -> Module:
     """Mark a module whose own weights have a row for each name of the vocabulary.
 
     A checkpoint with another vocabulary can then be loaded into it: the rows of the names that both have carry over.

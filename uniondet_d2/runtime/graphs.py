@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import torch
 from torch import Tensor
@@ -12,12 +12,14 @@ from ..structures.network_output import NetworkOutput
 if TYPE_CHECKING:
     from ..modeling.network import HoiNetwork
 
+T = TypeVar("T")
+
 MAX_GRAPHS = 64
 """Each input shape needs its own graph. Further shapes run eagerly, so that capture time and memory stay bounded."""
 _WARM_UP_STEPS = 2
 
 
-def capture_graph[T](step: Callable[[], T], pool: Any = None) -> tuple[torch.cuda.CUDAGraph, T]:
+def capture_graph(step: Callable[[], T], pool: Any = None) -> tuple[torch.cuda.CUDAGraph, T]:
     """Record the GPU work of a function as a CUDA graph.
 
     Args:

@@ -2,6 +2,7 @@
 
 import copy
 from functools import cached_property, partial
+from typing import TypeVar
 
 import torch
 from detectron2.layers import FrozenBatchNorm2d
@@ -12,6 +13,8 @@ from torch.nn import functional as F
 from ..errors import UserError
 from .int8 import Int8Network
 from .winograd import WinogradConv
+
+Module = TypeVar("Module", bound=nn.Module)
 
 PRECISIONS = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
 # With fewer channels, or fewer cells in a map, Winograd's transforms cost more than they save.
@@ -124,7 +127,7 @@ class FusedConv:
         return torch.ops.mkldnn._convolution_pointwise_.binary(residual, maps, *conv, "add", 1.0, activation, [], None)
 
 
-def tuned_copy[M: nn.Module](network: M, dtype: torch.dtype, int8: bool = False) -> M:
+def tuned_copy(network: Module, dtype: torch.dtype, int8: bool = False) -> Module:
     """Make a faster copy of a network.
 
     Only the submodules that its parts list as `heavy_modules` are rewritten. One that holds a user's own layer runs

@@ -7,7 +7,7 @@ import os
 from collections.abc import Mapping, Sequence
 from numbers import Integral
 from pathlib import Path
-from typing import Any, cast
+from typing import Any, TypeVar, cast
 
 from detectron2.data import DatasetCatalog, Metadata, MetadataCatalog
 from detectron2.structures import BoxMode
@@ -17,6 +17,8 @@ from ...structures import AGENT, Vocabulary
 from ..dataset import HoiDataset
 from ..reading import faults_in, four_numbers
 from .native import action_entries, read_native
+
+T = TypeVar("T")
 
 
 def read_dataset_dicts(name: str) -> HoiDataset:
@@ -127,7 +129,7 @@ class _NativeContent:
         return {"action": action, "role": role}
 
 
-def _look_up[T](items: Sequence[T], index: int, kind: str, metadata_key: str) -> T:
+def _look_up(items: Sequence[T], index: int, kind: str, metadata_key: str) -> T:
     if not 0 <= index < len(items):
         raise UserError(f"the {kind} {index} is not among the {len(items)} of the metadata's {metadata_key}")
     return items[index]

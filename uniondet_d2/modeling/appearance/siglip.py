@@ -7,7 +7,7 @@ to that library's. Each encoder reads only its own half of the checkpoint.
 import json
 from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Self
+from typing import Self, TypeVar
 
 import torch
 from detectron2.config import CfgNode
@@ -19,6 +19,8 @@ from ...errors import UserError
 from ...hub import HubModel
 from ...runtime.int8 import Int8Plan
 from ..attention import Attention
+
+Encoder = TypeVar("Encoder", "ImageEncoder", "TextEncoder")
 
 
 @dataclass(frozen=True)
@@ -163,7 +165,7 @@ def load_text_encoder(model: HubModel) -> TextEncoder:
     return _load(TextEncoder, model, "text")
 
 
-def _load[E: (ImageEncoder, TextEncoder)](encoder_class: type[E], model: HubModel, half: str) -> E:
+def _load(encoder_class: type[Encoder], model: HubModel, half: str) -> Encoder:
     """Build one encoder from the "vision" or the "text" `half` of the checkpoint."""
     # On the meta device no time is spent on random weights that would be replaced at once.
     with torch.device("meta"):

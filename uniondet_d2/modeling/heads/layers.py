@@ -1,6 +1,10 @@
 """The layers that the heads are built from."""
 
+from typing import TypeVar
+
 from torch import nn
+
+Module = TypeVar("Module", bound=nn.Module)
 
 PRIOR_LOGIT = -4.6
 """The logit of RetinaNet's starting probability, 0.01. With it, the background does not swamp the first steps' loss."""
@@ -29,7 +33,7 @@ def conv_tower(in_channels: int, width: int, depth: int) -> nn.Sequential:
     return nn.Sequential(*layers)
 
 
-def output_layer[M: nn.Module](layer: M, bias: float = 0.0) -> M:
+def output_layer(layer: Module, bias: float = 0.0) -> Module:
     """Initialise a head's last layer with small weights, so that its outputs start near one value.
 
     Args:
