@@ -62,10 +62,10 @@ $(WORK)/student/model_final.pth: $(LABELS)
 		OUTPUT_DIR $(@D)
 
 weights: $(WORK)/student/model_final.pth
-	$(BIN)/python tools/pack_weights.py $< $(SHIPPED)/vcoco_detr_R_50_siglip.pth
-	$(BIN)/python tools/pack_weights.py $< $(SHIPPED)/vcoco_detr_R_50.pth --one-pass
+	$(BIN)/python tools/pack_weights.py $< $(SHIPPED)/vcoco_detr_R_50_siglip.pth --overwrite
+	$(BIN)/python tools/pack_weights.py $< $(SHIPPED)/vcoco_detr_R_50.pth --one-pass --overwrite
 	$(BIN)/python tools/fit_pairing.py $(WORK)/pairing_prior.pth
-	$(BIN)/python tools/pack_weights.py $(WORK)/pairing_prior.pth $(SHIPPED)/pairing_prior.pth
+	$(BIN)/python tools/pack_weights.py $(WORK)/pairing_prior.pth $(SHIPPED)/pairing_prior.pth --overwrite
 
 ablation: $(LABELS)
 	$(BIN)/python benchmarks/ablation.py $(LABELS)

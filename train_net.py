@@ -9,7 +9,6 @@
 import argparse
 import sys
 from collections.abc import Iterable
-from pathlib import Path
 from typing import Any
 
 from detectron2.config import CfgNode, get_cfg
@@ -23,7 +22,7 @@ from uniondet_d2.data import HoiMapper, build_hoi_train_loader
 from uniondet_d2.evaluation import HOIEvaluator
 from uniondet_d2.modeling import load_trained_weights
 from uniondet_d2.registries import import_modules
-from uniondet_d2.training import HoiTrainer, launch, setup_run
+from uniondet_d2.training import HoiTrainer, evaluation_folder, launch, setup_run
 
 
 class Trainer(HoiTrainer):
@@ -40,8 +39,7 @@ class Trainer(HoiTrainer):
         Returns:
             An evaluator that scores by the data set's own metric, and writes its results into the run's folder.
         """
-        output_dir = Path(cfg.OUTPUT_DIR, "inference", Path(dataset_name).stem)
-        return HOIEvaluator(dataset_name, output_dir)
+        return HOIEvaluator(dataset_name, evaluation_folder(cfg, dataset_name))
 
     @classmethod
     def build_train_loader(cls, cfg: CfgNode) -> Iterable[list[dict[str, Any]]]:

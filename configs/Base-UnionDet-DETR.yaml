@@ -8,7 +8,7 @@ MODEL:
     OFFSET: 0.5  # The union anchors lie on the centres of their cells.
   UNIONDET:
     SHORT_EDGE: 512
-    SIZE_STEP: 64  # This DETR takes no padding, so a batch holds photos of exactly one size.
+    SIZE_STEP: 64  # This DETR takes no padding, so photos are stretched to whole cells.
     CACHE:
       ENABLED: True
     DETECTOR:
@@ -29,8 +29,6 @@ INPUT:
   MAX_SIZE_TRAIN: 896
   MIN_SIZE_TEST: 0  # The model resizes, to SHORT_EDGE.
   MAX_SIZE_TEST: 896
-TEST:
-  DETECTIONS_PER_IMAGE: 50
 DATALOADER:
   NUM_WORKERS: 0
 SOLVER:  # AdamW

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 
 from uniondet_d2 import UserError, get_config, hub, progress
@@ -22,3 +24,20 @@ def test_a_first_download_shows_its_size_and_progress_also_in_a_log(tmp_path, mo
 def test_a_name_that_cannot_be_a_model_is_one_clear_error():
     with pytest.raises(UserError, match="is not a folder"):
         HubModel("no/such/folder").file("config.json")
+
+
+def test_a_cache_that_cannot_be_written_does_not_stop_a_download(tmp_path, monkeypatch, capsys):
+    (tmp_path / "home").touch()
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path / "home/hub"))
+    options = get_config().MODEL.UNIONDET.SIGLIP
+    assert "siglip" in Path(HubModel(options.SOURCE, options.REVISION).file("config.json")).read_text()
+    assert "Set HF_HOME" in capsys.readouterr().err
+
+
+def test_a_download_that_drops_is_one_line(monkeypatch):
+    def drop(*_, **__):
+        raise RuntimeError("peer closed the connection\nwithout sending the whole body")
+
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", drop)
+    with pytest.raises(UserError, match="check the name and the connection, and repeat the command"):
+        HubModel("someone/model").file("config.json")

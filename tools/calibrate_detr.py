@@ -7,7 +7,8 @@ import torch
 
 from uniondet_d2 import get_config
 from uniondet_d2.config.loading import ONE_PASS_CONFIG
-from uniondet_d2.data.photos import find_photos, read_photo
+from uniondet_d2.data.file_search import find_photos
+from uniondet_d2.data.photos import read_photo
 from uniondet_d2.inference.loading import load_model
 from uniondet_d2.runtime.int8 import write_calibration
 from uniondet_d2.structures.input_size import resize_image

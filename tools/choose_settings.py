@@ -110,11 +110,9 @@ def _register(name: str, records: list[Record], vocabulary: Vocabulary) -> str:
 def _train(cfg: CfgNode) -> None:
     if read_vocabulary(cfg.MODEL.WEIGHTS) is not None:
         cfg.MODEL.WEIGHTS = ""  # Trained interaction heads may have seen the held-out photos. A plain detector stays.
-    Path(cfg.OUTPUT_DIR).mkdir(parents=True, exist_ok=True)
-    Path(cfg.OUTPUT_DIR, "config.yaml").write_text(cfg.dump())
     seed_all_rng(None if cfg.SEED < 0 else cfg.SEED)
     trainer = FoldTrainer(cfg)
-    trainer.resume_or_load(resume=False)
+    trainer.resume_or_load(resume=True)
     trainer.train()
 
 

@@ -7,13 +7,15 @@ inside its functions.
 
 import argparse
 import importlib
+import io
 import os
 import sys
 from collections.abc import Callable, Sequence
+from typing import Any
 
 COMMANDS = {
     "detect": "find interactions in photos, videos or a camera stream",
-    "evaluate": "score a detections file against a data set",
+    "evaluate": "score a model, or a file of its detections, against a data set",
     "check": "count, verify and draw a data set's labels",
     "label": "write what a model sees in plain photos as a data set to train on",
     "train": "train or evaluate a model with train_net.py",
@@ -62,14 +64,34 @@ def _run(args: argparse.Namespace) -> int | None:
     return args.run(args)
 
 
-def add_actions_argument(parser: argparse._ActionsContainer) -> None:
-    """Add --actions to a command's `parser`, for `get_config`."""
+def add_model_arguments(parser: argparse._ActionsContainer) -> None:
+    """Add to a command's `parser` the options that choose a model, for `model_config`."""
+    parser.add_argument(
+        "--config",
+        metavar="C",
+        help="a shipped config's name, a YAML file, a run's folder, a checkpoint or an .onnx file (default: V-COCO's)",
+    )
+    parser.add_argument("--weights", metavar="W", help="a checkpoint or a run's folder, in place of the config's")
     parser.add_argument(
         "--actions",
         nargs="+",
+        action="extend",
         metavar="ACTION",
         help='in place of the model\'s own, such as "smoke" "play: guitar", or a text file with one a line',
     )
+    parser.add_argument(
+        "--opts", nargs="+", action="extend", default=[], metavar="KEY VALUE", help="such as MODEL.DEVICE cpu"
+    )
+
+
+def model_config(args: argparse.Namespace) -> Any:
+    """Return the config that the parsed `args` of `add_model_arguments` ask for."""
+    from uniondet_d2.config.loading import get_config, overrides_by_key
+
+    overrides = dict(overrides_by_key(args.opts))
+    if args.weights is not None:
+        overrides["MODEL.WEIGHTS"] = args.weights
+    return get_config(args.config, overrides, actions=args.actions)
 
 
 def add_import_argument(parser: argparse.ArgumentParser) -> None:
@@ -93,8 +115,11 @@ def report_errors(work: Callable[[], int | None]) -> int:
     Returns:
         The exit status.
     """
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A name may hold characters that the terminal's encoding lacks.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        from uniondet_d2.errors import UserError
+        from uniondet_d2.errors import UserError, printable
     except ImportError as error:
         return _fail(error)
     try:
@@ -104,7 +129,7 @@ def report_errors(work: Callable[[], int | None]) -> int:
     except ModuleNotFoundError as error:
         return _fail(f"this command needs a package that is not installed: pip install {error.name}")
     except OSError as error:
-        return _fail(f"{error.filename}: {error.strerror}" if error.filename else error)
+        return _fail(printable(f"{error.filename}: {error.strerror}" if error.filename else error))
     except KeyboardInterrupt:
         return _INTERRUPTED
 

@@ -37,17 +37,19 @@ def run(args: argparse.Namespace) -> None:
     from uniondet_d2.benchmark.context import DEMO_PHOTOS, BenchmarkContext
     from uniondet_d2.benchmark.suites import SUITES
     from uniondet_d2.benchmark.timing import format_timings
-    from uniondet_d2.data.photos import find_photos
-    from uniondet_d2.outputs import check_outputs, write_json
+    from uniondet_d2.data.catalog import dataset_files
+    from uniondet_d2.data.file_search import find_photos
+    from uniondet_d2.outputs import claim_outputs, write_json
 
     if args.runs < 1:
         raise UserError("--runs must be at least 1")
     photos = find_photos(args.photos or [DEMO_PHOTOS])
-    if args.json:
-        check_outputs([args.json], photos, overwrite=args.overwrite)
+    # The overrides may name weights and data sets.
+    inputs = [*photos, *filter(None, [args.onnx]), *args.opts, *(dataset_files(args.dataset) if args.dataset else ())]
 
     timings = []
-    with tempfile.TemporaryDirectory() as scratch:
+    claim = claim_outputs([args.json] if args.json else [], inputs, overwrite=args.overwrite)
+    with claim, tempfile.TemporaryDirectory() as scratch:
         context = BenchmarkContext(
             paths=photos,
             scratch=Path(scratch),
@@ -63,6 +65,6 @@ def run(args: argparse.Namespace) -> None:
             print(f"\n{format_timings(suite_timings)}", flush=True)
             timings += suite_timings
 
-    if args.json:
-        figures = {"hardware": context.hardware, "timings": [asdict(timing) for timing in timings]}
-        write_json(args.json, figures, indent=1)
+        if args.json:
+            figures = {"hardware": context.hardware, "timings": [asdict(timing) for timing in timings]}
+            write_json(args.json, figures, indent=1)

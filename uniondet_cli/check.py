@@ -10,9 +10,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     Args:
         parser: the sub-parser of this command.
     """
-    parser.add_argument("dataset", metavar="DATASET", help="a data set's name, or a .json file")
+    parser.add_argument("dataset", metavar="DATASET", help="a data set's name, or its file")
     parser.add_argument("--samples", type=int, default=12, metavar="N", help="photos to draw (default: %(default)s)")
     parser.add_argument("--output", type=Path, metavar="DIR", help="where to draw them (default: output/check/DATASET)")
+    parser.add_argument("--overwrite", action="store_true", help="replace files there that are no earlier samples too")
 
 
 def run(args: argparse.Namespace) -> int:
@@ -32,6 +33,7 @@ def run(args: argparse.Namespace) -> int:
     from uniondet_d2.data.checks import action_counts, photo_problems
     from uniondet_d2.errors import UserError
     from uniondet_d2.evaluation.results import format_table
+    from uniondet_d2.progress import print_lines
     from uniondet_d2.visualization.samples import draw_samples
 
     if args.samples < 0:
@@ -41,7 +43,7 @@ def run(args: argparse.Namespace) -> int:
     # The problems come first, so that a long list of them does not push the counts off the screen.
     problems = [*dataset.problems, *photo_problems(dataset)]
     if problems:
-        print(*problems, sep="\n", end="\n\n")
+        print_lines(*problems, "")
 
     counts = action_counts(dataset.records, dataset.vocabulary)
     print(format_table(counts, ["action", "interactions", "with object", "photos"]))
@@ -50,11 +52,11 @@ def run(args: argparse.Namespace) -> int:
     print(f"\n{len(dataset.records):,} photos, {num_boxes:,} boxes, {num_interactions:,} interactions")
 
     folder = args.output or Path("output", "check", Path(args.dataset).stem)
-    pictures, errors = draw_samples(dataset, args.samples, folder)
+    pictures, errors = draw_samples(dataset, args.samples, folder, overwrite=args.overwrite)
     for error in errors:
         print(f"Not drawn: {error}")
     if pictures:
-        print(f"Drew {len(pictures)} of them in {folder}")
+        print_lines(f"Drew {len(pictures)} of them in {folder}")
 
     if not problems:
         print("No problems")

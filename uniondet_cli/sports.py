@@ -48,18 +48,19 @@ def _add_train_arguments(parser: argparse.ArgumentParser) -> None:
 
 def _train(args: argparse.Namespace) -> None:
     """Train a classifier on the folder, and write it."""
-    from uniondet_d2.outputs import check_outputs
+    from uniondet_d2.outputs import claim_outputs
+    from uniondet_d2.progress import print_lines
     from uniondet_d2.sports import train
 
-    check_outputs([args.output], _input_files(args.folder), overwrite=args.overwrite)
-    model = train(
-        args.folder, recipe=args.recipe, train_per_class=args.train_per_class, seed=args.seed, hold_out=not args.all
-    )
-    model.save(args.output)
-    print(f"Learnt {', '.join(model.sports)} from {len(model.trained_on)} photos")
+    with claim_outputs([args.output], _input_files(args.folder), overwrite=args.overwrite):
+        model = train(
+            args.folder, recipe=args.recipe, train_per_class=args.train_per_class, seed=args.seed, hold_out=not args.all
+        )
+        model.save(args.output)
+    print_lines(f"Learnt {', '.join(model.sports)} from {len(model.trained_on)} photos")
     if not args.all:
         print("Any other photos were held back for `uniondet sports evaluate`; --all trains on them too")
-    print(f"Wrote {args.output}")
+    print_lines(f"Wrote {args.output}")
 
 
 def _add_evaluate_arguments(parser: argparse.ArgumentParser) -> None:
@@ -72,7 +73,8 @@ def _add_evaluate_arguments(parser: argparse.ArgumentParser) -> None:
 
 def _evaluate(args: argparse.Namespace) -> None:
     """Score a classifier on the folder, print the figures, and write them with a picture of the confusion matrix."""
-    from uniondet_d2.outputs import check_outputs, unused_paths, write_json
+    from uniondet_d2.outputs import claim_outputs, unused_paths, write_json
+    from uniondet_d2.progress import print_lines
     from uniondet_d2.sports import evaluate
 
     if args.json:
@@ -81,13 +83,13 @@ def _evaluate(args: argparse.Namespace) -> None:
     else:
         stem = _DEFAULT_OUTPUT / args.folder.resolve().name
         json_file, picture_file = unused_paths(stem, [".json", ".confusion.png"])
-    check_outputs([json_file, picture_file], _input_files(args.folder, args.model), overwrite=args.overwrite)
 
-    result = evaluate(args.folder, args.model)
-    print(result.format())
-    result.save_picture(picture_file)
-    write_json(json_file, result.to_record())
-    print(f"Wrote {json_file} and {picture_file}")
+    with claim_outputs([json_file, picture_file], _input_files(args.folder, args.model), overwrite=args.overwrite):
+        result = evaluate(args.folder, args.model)
+        print(result.format())
+        result.save_picture(picture_file)
+        write_json(json_file, result.to_record())
+    print_lines(f"Wrote {json_file} and {picture_file}")
 
 
 def _add_analyze_arguments(parser: argparse.ArgumentParser) -> None:
@@ -104,7 +106,8 @@ def _add_analyze_arguments(parser: argparse.ArgumentParser) -> None:
 
 def _analyze(args: argparse.Namespace) -> None:
     """Analyse the photo, print a summary, and write its numbers and its sheet."""
-    from uniondet_d2.outputs import check_outputs, unused_paths, write_json, write_picture
+    from uniondet_d2.outputs import claim_outputs, unused_paths, write_json, write_picture
+    from uniondet_d2.progress import print_lines
     from uniondet_d2.sports import SportsAnalyzer
     from uniondet_d2.sports.scene import MAX_PLAYERS
     from uniondet_d2.visualization.text import describe_interactions
@@ -114,24 +117,25 @@ def _analyze(args: argparse.Namespace) -> None:
         json_file, sheet_file = [args.output / (args.photo.stem + ending) for ending in endings]
     else:
         json_file, sheet_file = unused_paths(_DEFAULT_OUTPUT / args.photo.stem, endings)
-    check_outputs([json_file, sheet_file], _input_files(args.photo, args.model), overwrite=args.overwrite)
 
     max_players = MAX_PLAYERS if args.max_players is None else args.max_players
-    analyzer = SportsAnalyzer(args.model, recipe=args.recipe, max_players=max_players)
-    analysis = analyzer(args.photo)
-    print(f"sport: {analysis.headline}")
-    print(f"players: {len(analysis.players)}")
-    for line in describe_interactions(analysis.interactions):
-        print(line)
-    write_picture(sheet_file, analysis.draw())
-    write_json(json_file, {"file_name": str(args.photo), **analysis.to_record()})
-    print(f"Wrote {json_file} and {sheet_file}")
+    with claim_outputs([json_file, sheet_file], _input_files(args.photo, args.model), overwrite=args.overwrite):
+        analyzer = SportsAnalyzer(args.model, recipe=args.recipe, max_players=max_players)
+        analysis = analyzer(args.photo)
+        print_lines(f"sport: {analysis.headline}")
+        print_lines(f"players: {len(analysis.players)}")
+        for line in describe_interactions(analysis.interactions):
+            print_lines(line)
+        write_picture(sheet_file, analysis.draw())
+        write_json(json_file, {"file_name": str(args.photo), **analysis.to_record()})
+    print_lines(f"Wrote {json_file} and {sheet_file}")
 
 
 def _input_files(*paths: Path | None) -> Iterator[Path]:
     """Yield the files among `paths`, and the photos in the folders among them. None stands for an option not given."""
-    from uniondet_d2.data.photos import PHOTO_SUFFIXES, find_files
+    from uniondet_d2.data.file_search import all_files
+    from uniondet_d2.data.photos import is_photo
 
     for path in paths:
         if path is not None:
-            yield from find_files(path, PHOTO_SUFFIXES)
+            yield from (file for file in all_files(path) if file == path or is_photo(file))

@@ -1,14 +1,17 @@
 """Pretrained models from the Hugging Face hub or a local folder."""
 
-import sys
+import atexit
+import shutil
+import tempfile
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 from tqdm import tqdm
 
 from .errors import UserError
-from .progress import progress_options
+from .progress import progress_options, tell
 
 _ANNOUNCED_BYTES = 10**7
 """A smaller download is over before anyone could read about it."""
@@ -48,20 +51,40 @@ class HubModel:
             # Looking in the cache first spares a request to the hub on every start.
             cached = try_to_load_from_cache(self.source, name, revision=self.revision or None)
             return cached if isinstance(cached, str) else self._download(name)
-        except (OSError, ValueError) as error:
+        except Exception as error:  # The hub's client passes on the errors of several other libraries.
+            cause = getattr(error, "strerror", None) or type(error).__name__
             raise UserError(
                 f"{self.source} is not a folder, and its {name} could not be downloaded from huggingface.co "
-                f"({type(error).__name__}); check the name and the connection"
+                f"({cause}); check the name and the connection, and repeat the command"
             ) from error
 
-    def _download(self, name: str) -> str:
-        from huggingface_hub import hf_hub_download
+    def folder(self, *names: str) -> str:
+        """Return the local folder that holds the files with these `names`, each found as `file` does."""
+        paths = [Path(self.file(name)) for name in names]
+        return str(paths[0].parent)
 
-        revision = self.revision or None
-        size = hf_hub_download(self.source, name, revision=revision, dry_run=True).file_size
-        if size >= _ANNOUNCED_BYTES:
-            print(f"Downloading {self.source} ({size / 1e6:.0f} MB). This is needed only once.", file=sys.stderr)
-        return hf_hub_download(self.source, name, revision=revision, tqdm_class=_DownloadBar)
+    def _download(self, name: str) -> str:
+        from huggingface_hub import constants, hf_hub_download
+
+        options = {"revision": self.revision or None, "cache_dir": _download_folder(constants.HF_HUB_CACHE)}
+        plan = hf_hub_download(self.source, name, dry_run=True, **options)
+        if plan.will_download and plan.file_size >= _ANNOUNCED_BYTES:
+            tell(f"Downloading {self.source} ({plan.file_size / 1e6:.0f} MB). This is needed only once.")
+        return hf_hub_download(self.source, name, tqdm_class=_DownloadBar, **options)
+
+
+@cache
+def _download_folder(hub_cache: str) -> str:
+    """The hub's cache or, if that cannot be written, a folder that lasts as long as this process."""
+    try:
+        Path(hub_cache).mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=hub_cache).close()
+    except OSError as error:
+        tell(f"{hub_cache} cannot be written ({error.strerror}), so each start downloads again. Set HF_HOME.")
+        folder = tempfile.mkdtemp(prefix="uniondet-")
+        atexit.register(shutil.rmtree, folder, ignore_errors=True)
+        return folder
+    return hub_cache
 
 
 class _DownloadBar(tqdm):

@@ -51,3 +51,21 @@ def test_a_bad_file_is_named(tmp_path, text):
     (tmp_path / "bad.yaml").write_text(text)
     with pytest.raises(UserError, match=r"bad\.yaml"):
         get_config(tmp_path / "bad.yaml")
+
+
+def test_a_repeated_section_is_joined_and_a_repeated_key_is_named(tmp_path):
+    file = tmp_path / "a.yaml"
+    file.write_text(
+        "MODEL:\n  UNIONDET: {SHORT_EDGE: 64}\nSEED: 3\nMODEL:\n  UNIONDET: {<<: {SIZE_STEP: 2}}\nSEED: 3\n"
+    )
+    options = get_config(file).MODEL.UNIONDET
+    assert (options.SHORT_EDGE, options.SIZE_STEP) == (64, 2)
+    file.write_text("SOLVER:\n  MAX_ITER: 1\nSOLVER:\n  MAX_ITER: 2\n")
+    with pytest.raises(UserError, match="MAX_ITER is set to 1, and from line 3 on again to 2"):
+        get_config(file)
+
+
+@pytest.mark.parametrize("name", ["V-COCO/uniondet_detr_R_50", "V-COCO/uniondet_detr_R_50_siglip"])
+def test_weights_without_settings_are_known_by_their_layers(name):
+    expected = get_config(name)
+    assert get_config(overrides={"MODEL.WEIGHTS": expected.MODEL.WEIGHTS}) == expected

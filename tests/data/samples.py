@@ -34,6 +34,7 @@ def save_lines(path, rows_by_name):
 def save_photo(path, width=100, height=80, **options):
     path.parent.mkdir(parents=True, exist_ok=True)
     Image.new("RGB", (width, height), "gray").save(path, **options)
+    return path
 
 
 def row(action, score, person_box, object_box=None, name=None, role=None):

@@ -7,7 +7,9 @@ import numpy as np
 import pytest
 from PIL import ExifTags, Image, ImageOps
 
-from uniondet_d2.data.photos import find_photos, photo_size, read_photo
+from tests.docs import ROOT
+from uniondet_d2.data.file_search import find_photos
+from uniondet_d2.data.photos import photo_size, read_photo
 from uniondet_d2.errors import UserError
 
 NOISE = Image.fromarray(np.random.default_rng(0).integers(256, size=(24, 40, 3), dtype=np.uint8))
@@ -134,3 +136,71 @@ def test_find_photos(tmp_path, monkeypatch):
     for name, message in [("empty", "no photos in empty"), ("missing", "missing: no such file")]:
         with pytest.raises(UserError, match=message):
             find_photos([name])
+
+
+def football(path, **options):
+    photo_size(ROOT / "demo/football.jpg")  # This teaches Pillow the phones' formats.
+    with Image.open(ROOT / "demo/football.jpg") as image:
+        image.save(path, **options)
+    return path
+
+
+@pytest.mark.parametrize("suffix", ["HEIC", "avif"])
+def test_a_phones_photo_is_read_upright(tmp_path, suffix):
+    exif = Image.Exif()
+    exif[ExifTags.Base.Orientation] = 6
+    path = football(tmp_path / f"a.{suffix}", exif=exif.tobytes(), quality=90)
+    expected = np.rot90(read_photo(ROOT / "demo/football.jpg"), -1)
+    assert photo_size(path) == expected.shape[:2]
+    assert np.abs(read_photo(path) - expected.astype(int)).mean() < 4
+
+
+@pytest.mark.parametrize("name", ["a.jpg", "progressive.jpg", "a.png", "a.webp", "a.heic", "a.avif"])
+@pytest.mark.parametrize("kept", [0.3, 0.6, 0.9])
+def test_a_damaged_photo_is_named(tmp_path, name, kept):
+    path = football(tmp_path / name, **({"progressive": True} if name.startswith("p") else {}))
+    whole = path.read_bytes()
+    start = whole[: int(kept * len(whole))]
+    for damaged in (start, start.ljust(len(whole), b"\0")):
+        path.write_bytes(damaged)
+        with pytest.raises(UserError, match=f"{name} is not a readable photo"):
+            read_photo(path)
+
+
+def test_a_jpeg_with_a_piece_missing_is_named(tmp_path):
+    whole = football(tmp_path / "a.jpg").read_bytes()
+    (tmp_path / "a.jpg").write_bytes(whole[:9000] + whole[12000:])
+    with pytest.raises(UserError, match="damaged"):
+        read_photo(tmp_path / "a.jpg")
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda data: data[:-2],
+        lambda data: data[:-2] + bytes(999),
+        lambda data: data[:-2] + bytes(999) + data[-2:],
+        lambda data: data + b"a motion photo's video" * 99,
+        lambda data: data.replace(b"\xff\xdb", b"\0\0\xff\xdb", 1),
+        lambda data: data.replace(b"JFIF\0\1", b"JFIF\0\7", 1),
+        lambda data: data.replace(b"\x11\x00\x3f\x00", b"\x11\x00\x00\x00", 1),
+    ],
+    ids=["no end", "no end, padded", "padded", "trailer", "stray bytes", "odd version", "odd scan header"],
+)
+def test_a_jpeg_that_is_only_odd_is_read_whole(tmp_path, change):
+    whole = football(tmp_path / "a.jpg").read_bytes()
+    assert change(whole) != whole
+    (tmp_path / "b.jpg").write_bytes(change(whole))
+    assert np.array_equal(read_photo(tmp_path / "b.jpg"), read_photo(tmp_path / "a.jpg"))
+
+
+def test_a_raw_files_preview_does_not_pass_for_the_photo(tmp_path):
+    NOISE.save(tmp_path / "a.dng", "TIFF")
+    with pytest.raises(UserError, match="raw file"):
+        read_photo(tmp_path / "a.dng")
+
+
+def test_further_pages_are_named(tmp_path, capsys):
+    NOISE.save(tmp_path / "a.tif", save_all=True, append_images=[NOISE])
+    read_photo(tmp_path / "a.tif")
+    assert "only the first is read" in capsys.readouterr().err

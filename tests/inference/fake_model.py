@@ -25,10 +25,10 @@ class FakeModel:
 
     def __init__(self):
         self.batches = []
-        self.threshold = 0.0
+        self.score_thresh = 0.0
 
     def load(self, cfg):
-        self.threshold = cfg.MODEL.UNIONDET.SCORE_THRESH
+        self.score_thresh = cfg.MODEL.UNIONDET.SCORE_THRESH
         return self
 
     def __call__(self, inputs):
@@ -52,7 +52,7 @@ class FakeModel:
         actions = torch.tensor([0, 0])
         roles = torch.tensor([0, -1])
         found = Interactions(instances, self.vocabulary, people, objects, actions, roles, scores)
-        return {"instances": instances, "interactions": found[scores >= self.threshold]}
+        return {"instances": instances, "interactions": found[scores >= self.score_thresh]}
 
 
 class WatchedModel(FakeModel):
@@ -79,8 +79,8 @@ def save_photo(path, shade, height=48, width=64):
 
 def save_video(path, shades, fps=10):
     with video_writer(path, fps) as write:
-        for shade in shades:
-            write(plain(shade, 96, 128))
+        for number, shade in enumerate(shades):
+            write(plain(shade, 96, 128), number / fps)
     return path
 
 

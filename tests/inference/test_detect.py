@@ -7,6 +7,7 @@ import socket
 import subprocess
 import sys
 import time
+from collections import Counter
 from pathlib import Path
 from unittest.mock import Mock
 
@@ -15,6 +16,7 @@ import pytest
 
 from tests.inference import fake_model
 from tests.inference.fake_model import FakeModel, plain, save_photo, save_video
+from tests.video.samples import encode
 from uniondet_cli import main
 from uniondet_d2.data.photos import photo_size, read_photo
 from uniondet_d2.inference import predictor
@@ -182,7 +184,7 @@ def test_ctrl_c_in_a_video_file_leaves_the_run_unfinished(model, monkeypatch):
 
 
 def test_a_cut_video_keeps_its_frames_and_is_reported(capsys):
-    clip = save_video(Path("clip.avi"), range(200))
+    clip = encode(Path("clip.avi"), range(200))
     clip.write_bytes(clip.read_bytes()[: clip.stat().st_size // 2])
     assert detect("clip.avi", "--no-pictures") == 1
     assert 0 < len(lines()) < 200 and "clip.avi is cut short" in capsys.readouterr().err
@@ -215,14 +217,15 @@ class SlowlyReadCamera:
 def plug_in(camera, monkeypatch):
     open_file = cv2.VideoCapture
     monkeypatch.setattr(cv2, "VideoCapture", lambda source, *more: camera if source == 0 else open_file(source, *more))
-    monkeypatch.setattr(video, "monotonic", lambda: camera.clock)
+    monkeypatch.setattr("uniondet_d2.video.camera.monotonic", lambda: camera.clock)
 
 
 def test_a_camera_records_in_real_time_until_ctrl_c(monkeypatch):
     plug_in(SlowlyReadCamera(), monkeypatch)
     assert detect("0") == 0
     assert [(line["file_name"], line["time"]) for line in lines()] == [("camera0", at) for at in (0, 0.3, 0.6)]
-    assert len(frames_of("out/camera0.mp4")) == 7
+    with video.VideoReader(Path("out/camera0.mp4")) as recording:
+        assert [frame.time for frame in recording] == pytest.approx([0, 0.3, 0.6])
 
 
 def test_a_failed_recording_keeps_its_lines(monkeypatch):
@@ -280,3 +283,25 @@ def test_two_processes_do_each_photo_once(through_torchrun):
     assert sorted(file.read_text() for file in Path("seen").iterdir()) == ["0 2 4 6", "1 5"]
     assert detect("in", "--output", "alone") == 1
     assert contents("out") == contents("alone")
+
+
+def test_files_are_read_by_what_they_are_and_the_rest_is_named(capsys):
+    save_photos(1)[0].rename("in/photo.jpg_large")
+    for name in ("door.ts", "gate.h264", "three.gif"):
+        encode(Path("in", name), range(3))
+    encode(Path("clip.mkv"), range(2)).rename("recording.part")
+    for name in ("in/raw.dng", "in/notes.txt", "in/paper.pdf"):
+        Path(name).write_text("words")
+    assert detect("in", "recording.part") == 0
+    counts = Counter(line["file_name"] for line in lines())
+    assert counts == {"photo.jpg_large": 1, "door.ts": 3, "gate.h264": 3, "three.gif": 3, "recording.part": 2}
+    assert "not readable photos or videos: in/paper.pdf, in/raw.dng\n" in capsys.readouterr().err
+
+
+def test_the_annotated_video_keeps_a_variable_rate():
+    times = [0, 0.04, 0.08, 2, 5]
+    encode(Path("clip.mkv"), [60 + time for time in times])
+    assert detect("clip.mkv") == 0
+    assert [line["time"] for line in lines()] == times
+    with video.VideoReader(Path("out/clip.mp4")) as annotated:
+        assert [frame.time for frame in annotated] == pytest.approx(times)

@@ -51,7 +51,7 @@ def test_other_runs_are_not_replaced_unasked(result):
         leave_unfinished(result, settings=SETTINGS | {"model": "b"})
     with Journal(result, SETTINGS) as journal:
         journal.publish(["a"])
-    with pytest.raises(UserError, match="another run's results"):
+    with pytest.raises(UserError, match="would replace"):
         leave_unfinished(result)
     assert result.read_bytes() == b"1\n"
     assert list(result.parent.iterdir()) == [result]
@@ -62,7 +62,7 @@ def test_overwriting_keeps_the_old_result_until_the_new_is_whole(result):
     result.write_bytes(b"old\n")
     leave_unfinished(result, ("b", b"2"), overwrite=True)
     assert result.read_bytes() == b"old\n"
-    with Journal(result, SETTINGS) as journal:
+    with Journal(result, SETTINGS, overwrite=True) as journal:
         journal.publish(["a", "b"])
     assert result.read_bytes() == b"2\n"
 

@@ -1,4 +1,6 @@
 import itertools
+import subprocess
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -6,6 +8,7 @@ import numpy as np
 import pytest
 import torch
 
+from tests.docs import ROOT
 from tests.inference.fake_model import FakeModel, plain, save_photo
 from uniondet_d2.errors import UserError
 from uniondet_d2.inference import predictor as predictor_module
@@ -109,3 +112,28 @@ def test_cuda_gets_whole_photos_in_large_batches(model):
     sizes, on_gpu, images = zip(*predictor.batch(photos), strict=True)
     assert sizes == (32,) * 64 + (6,) * 6 and all(on_gpu)
     assert np.array_equal(torch.stack(images).permute(0, 2, 3, 1).numpy(), photos)
+
+
+FORKING = """
+import multiprocessing, pickle, sys
+from uniondet_d2 import Predictor, get_config
+
+def scores(predictor):
+    outputs = [predictor(sys.argv[1]), *predictor.batch([sys.argv[1]])]
+    return [output["interactions"].scores.tolist() for output in outputs]
+
+def check():
+    assert scores(predictor) == expected
+
+predictor = Predictor(get_config("V-COCO/uniondet_detr_R_50", {"MODEL.UNIONDET.SHORT_EDGE": 320}))
+expected = scores(predictor)
+assert expected[0] and scores(pickle.loads(pickle.dumps(predictor))) == expected
+child = multiprocessing.get_context("fork").Process(target=check, daemon=True)
+child.start()
+child.join(100)
+sys.exit(child.exitcode != 0)
+"""
+
+
+def test_a_used_predictor_can_be_pickled_and_forked():
+    subprocess.run([sys.executable, "-c", FORKING, ROOT / "demo/football.jpg"], check=True, timeout=200)

@@ -115,4 +115,4 @@ def test_a_killed_run_resumes_and_a_broken_photo_is_skipped(workspace, tmp_path,
     assert "5/5" in errors
     assert [record["width"] for record in get_records(output)] == [photo.shape[1] - 10 * n for n in range(4)]
     assert main(words) == 1
-    assert "another run's results" in capsys.readouterr().err
+    assert "would replace" in capsys.readouterr().err

@@ -28,3 +28,12 @@ def test_a_full_cache_deletes_no_file_of_the_user(tmp_path):
 
 def test_no_folder_means_no_cache():
     assert RuntimeOptions(cache_dir="").open_cache("") is None
+
+
+def test_a_folder_that_cannot_be_written_caches_nothing(tmp_path, capsys):
+    (tmp_path / "home").touch()
+    cache = FeatureCache(tmp_path / "home" / "cache", 10**9, "model")
+    for _ in range(2):
+        cache.store(cache.path_of(b"a"), {"map": torch.ones(1)})
+    assert cache.load(cache.path_of(b"a")) is None
+    assert capsys.readouterr().err.count("cannot be written") == 1

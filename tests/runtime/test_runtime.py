@@ -47,7 +47,7 @@ def test_the_forward_pass_never_reads_a_value(variant):
     """Meta tensors have shapes but no values, so whatever would synchronise a CUDA graph raises here."""
     network = tuned_copy(model_of(**VARIANTS[variant]).network.to("meta"), torch.bfloat16)
     outputs = network(torch.empty(2, 3, 128, 160, device="meta"), torch.empty(2, 2, device="meta"))
-    assert outputs.rows.shape == (2, 500, 4)
+    assert outputs.rows.shape == (2, 500 + 32 * 16, 4)
 
 
 def test_a_result_depends_on_neither_the_batch_nor_other_threads():
@@ -98,3 +98,33 @@ def test_cuda_graphs_equal_the_cpu_and_share_no_buffers(variant):
         model(photos[::-1])
     for pair in zip(found, expected, strict=True):
         assert_same(*pair, tolerance=1e-2)
+
+
+@pytest.mark.parametrize("change", ["load", "assign", "write", "replace"])
+def test_weights_that_change_after_a_prediction_take_effect(change):
+    model, photos = model_of(), inputs((100, 140))
+    before = model(photos)[0]["interactions"].scores
+    head = copy.deepcopy(model.network.head)
+    for weight in head.parameters():
+        weight.data *= 1.5
+    if change == "replace":
+        model.network.head = head
+    elif change == "write":
+        with torch.no_grad():
+            for weight in model.network.head.parameters():
+                weight *= 1.5
+    else:
+        model.network.head.load_state_dict(head.state_dict(), assign=change == "assign")
+    (found,) = model(photos)
+    runtime = model.runtime
+    assert_same(found, copy.deepcopy(model)(photos)[0])
+    assert not torch.equal(found["interactions"].scores[:50], before[:50])
+    assert model.runtime is runtime
+
+
+@pytest.mark.skipif(torch.cuda.device_count() < 2, reason="needs two GPUs")
+def test_two_gpus_capture_in_one_process():
+    models = [model_of().to(f"cuda:{index}") for index in range(2)]
+    with ThreadPoolExecutor(2) as pool:
+        first, second = pool.map(lambda model: model(inputs((100, 140)))[0], models)
+    assert_same(first, second)

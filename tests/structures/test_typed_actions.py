@@ -105,3 +105,22 @@ def test_a_likely_slip_is_pointed_out(caplog):
     with caplog.at_level(logging.WARNING):
         warn_of_typos(read("ride: bicycel; paint: house; wear: coat; play: guitar"))
     assert [record.args for record in caplog.records] == [("bicycel", "bicycle")]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "# my actions\n1. ride: bicycle,\n  horse\n2. wave  # with one hand",
+        "- ride: bicycle, horse\r\n* wave\r\n",
+        "ride:\n  - bicycle\n  - horse\nwave",
+        "  1) ride: bicycle, horse\n 10) wave",
+    ],
+)
+def test_a_list_may_have_comments_marks_and_wrapped_lines(text):
+    assert read_entries(text) == ("ride: bicycle, horse", "wave")
+
+
+def test_a_line_that_could_be_an_object_or_an_action_is_named(tmp_path):
+    (tmp_path / "a.txt").write_text("ride: bicycle,\n\nhorse")
+    with pytest.raises(UserError, match=r"a\.txt, line 3: is 'horse' an object"):
+        read_entries(tmp_path / "a.txt")

@@ -1,3 +1,4 @@
+import copy
 import json
 
 import pytest
@@ -24,7 +25,11 @@ def test_the_fit_learns_what_is_labelled_and_keeps_what_is_not():
     embeddings = F.normalize(0.3 + torch.randn(400, 768) + 0.3 * labels[:, :1] * torch.randn(768))
     prior_logits = (4 * labels - 2) * torch.tensor([0, 1, 0])
     examples = ProbeExamples(prior_logits, embeddings, labels, torch.tensor([1.0, 1, 0]).expand(400, 3))
-    fit_probe(probe, ProbeExamples(*(field[:300] for field in examples)))
+    cautious = copy.deepcopy(probe)
+    fit_probe(probe, ProbeExamples(*(field[:300] for field in examples)), keep_known=False)
+    fit_probe(cautious, ProbeExamples(*(field[:300] for field in examples)))
+    assert 0 < (cautious.linear.weight - before).norm() < (probe.linear.weight - before).norm() / 2
+    assert cautious.prior_weight.tolist() == [0.75] * 3 != probe.prior_weight.tolist()
 
     probabilities = probe(prior_logits, embeddings).sigmoid()
     assert ((probabilities > 0.5) == labels)[300:, :2].float().mean(0).min() > 0.9

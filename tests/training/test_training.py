@@ -1,6 +1,7 @@
 """`train_net.py` from end to end, on drawn photos."""
 
 import json
+import logging
 import os
 import signal
 import socket
@@ -12,13 +13,14 @@ from pathlib import Path
 import cv2
 import pytest
 import torch
-from detectron2.engine import DefaultPredictor
+from detectron2.engine import DefaultPredictor, SimpleTrainer
 from detectron2.utils.events import EventStorage
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 from torchvision.ops import box_iou
 
 from tests.toy import SCENES, TINY, command_line, tiny_config, write_dataset
 from uniondet_cli import main
+from uniondet_d2 import Predictor, get_config
 from uniondet_d2.training import HoiTrainer
 
 ROOT = Path(__file__).parents[2]
@@ -154,3 +156,53 @@ def test_a_diverging_run_stops_with_its_cause_and_keeps_a_good_checkpoint(tmp_pa
     assert "infinite or NaN" in output.err and "Traceback" not in output.err + output.out
     kept = torch.load(output.err.split("checkpoint: ")[-1].strip())["model"]
     assert all(weight.isfinite().all() for weight in kept.values())
+
+
+def test_the_traceback_that_later_detectron2s_log_for_a_diverging_run_is_kept_back(tmp_path, capsys, monkeypatch):
+    def write_metrics(*_):
+        try:
+            raise FloatingPointError("Loss became infinite or NaN")
+        except FloatingPointError:
+            logging.getLogger("detectron2.engine.train_loop").exception("Exception in writing metrics: ")
+            raise
+
+    monkeypatch.setattr(SimpleTrainer, "_write_metrics", write_metrics)
+    assert main(["train", *arguments(tmp_path)]) == 1
+    output = capsys.readouterr()
+    assert "infinite or NaN" in output.err and "Traceback" not in output.err + output.out
+
+
+def test_under_amp_gradients_are_clipped_after_their_scaling_is_undone():
+    clipping = {"ENABLED": True, "CLIP_TYPE": "norm", "CLIP_VALUE": 1.0}
+    cfg = tiny_config(SOLVER__AMP__ENABLED=True, **{f"SOLVER.CLIP_GRADIENTS.{key}": clipping[key] for key in clipping})
+    layer = torch.nn.Linear(1, 1, bias=False)
+    optimizer = HoiTrainer.build_optimizer(cfg, layer)
+    scaler = torch.amp.GradScaler("cpu")
+    scaler.scale(5 * layer.weight.sum()).backward()
+    scaler.step(optimizer)
+    # Adam's first average is a tenth of the gradient, which is 5 clipped to 1.
+    assert optimizer.state[layer.weight]["exp_avg"].item() == pytest.approx(0.1, rel=1e-4)
+
+
+@pytest.mark.parametrize("config", ["Custom/uniondet_detr_R_50", "V-COCO/uniondet_detr_R_50_siglip", CONFIG])
+def test_objectless_actions_an_unused_class_and_mixed_sizes_train(tmp_path, config):
+    labels = write_dataset(tmp_path / "photos", [SCENES[3], SCENES[3]])
+    cv2.imwrite(str(tmp_path / "photos/1.png"), cv2.imread(str(ROOT / "demo/football.jpg")))
+    content = json.loads(labels.read_text())
+    del content["actions"], content["images"][1]["width"], content["images"][1]["height"]
+    content["categories"].insert(0, {"id": 9, "name": "yard-things"})
+    content["annotations"][1]["bbox"] = [70, 60, 388, 276]
+    labels.write_text(json.dumps(content))
+    small = {"MODEL.UNIONDET.SHORT_EDGE": 192, "INPUT.MIN_SIZE_TRAIN": 192, "MODEL.UNIONDET.CACHE.ENABLED": False}
+    settings = {"DATASETS.TRAIN": labels, "DATASETS.TEST": labels, "OUTPUT_DIR": tmp_path / "run", "SOLVER.MAX_ITER": 2}
+    settings |= (TINY if config == CONFIG else small) | {"SOLVER.IMS_PER_BATCH": 2}
+    assert main(["check", str(labels), "--samples", "0"]) == 0
+    assert main(["train", "--config-file", config, *command_line(settings)]) == 0
+    assert "mAP" in summary(tmp_path / "run")
+    if config == "Custom/uniondet_detr_R_50":
+        assert main(["export", "--config", str(tmp_path / "run"), "--output", str(tmp_path / "a.onnx")]) == 0
+        for name in ("run", "a.onnx"):
+            predictor = Predictor(get_config(tmp_path / name, {"MODEL.UNIONDET.SCORE_THRESH": 0}))
+            assert {row["action"] for row in predictor(ROOT / "demo/football.jpg")["interactions"].to_records()} == {
+                "wave"
+            }

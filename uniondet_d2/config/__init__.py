@@ -1,7 +1,8 @@
 """The config keys, and loading a config.
 
-defaults.py lists the keys, and loading.py merges a file and overrides into them. ignored_keys.py refuses a key that
-the chosen model would not read. package_files.py finds the configs and weights that ship with the package.
+defaults.py lists the keys, and loading.py merges a file and overrides into them, which typed_values.py reads.
+trained_models.py says how a run's folder, its config and its checkpoints describe the model. ignored_keys.py refuses a
+key that the chosen model would not read. package_files.py finds what ships with the package.
 """
 
 from .defaults import CONFIG_REGISTRY, add_uniondet_config

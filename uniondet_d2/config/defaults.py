@@ -56,11 +56,17 @@ def _add_built_in_keys(cfg: CfgNode) -> None:
     cfg.DATASETS.HUMAN_SHARE = 0.3
     # The optimizer steps for fitting the layout prior.
     cfg.SOLVER.LAYOUT_STEPS = 2500
+    # How firmly training holds on to what MODEL.WEIGHTS knew, if those are a trained model's. Divided by the square
+    # root of the number of photos, it is a weight decay towards the loaded values. 0 lets everything change.
+    cfg.SOLVER.KEEP_KNOWN = 300.0
 
     cfg.MODEL.UNIONDET = CfgNode()
     model = cfg.MODEL.UNIONDET
     # The format of this config. A run's config.yaml records it, so that later releases can read that file.
     model.CONFIG_VERSION = CONFIG_VERSION
+    # A run's config.yaml names the trained weights. This list of keys and values keeps what the run had in their place,
+    # so that training from that file starts where the run did. Setting one of those keys takes it off the list.
+    model.TRAINING_START = ()
     # The data set whose objects, actions and roles the model has. If it is empty, prediction takes those stored in
     # MODEL.WEIGHTS, and training takes those of the first set in DATASETS.TRAIN.
     model.VOCABULARY = ""
@@ -68,12 +74,13 @@ def _add_built_in_keys(cfg: CfgNode) -> None:
     model.ACTIONS = ()
     # The lowest score of an interaction that prediction returns. Evaluation takes every interaction.
     model.SCORE_THRESH = 0.5
-    # How many people of a photo get interactions, the most confident ones first.
-    model.MAX_PEOPLE = 20
+    # How many people of a photo get interactions, the most confident ones first. 0 means all who are detected.
+    model.MAX_PEOPLE = 0
     # How many objects are returned for each role of each person, the best ones first.
     model.OBJECTS_PER_ROLE = 5
-    # The most interactions that are returned for a photo.
-    model.MAX_INTERACTIONS = 500
+    # The most interactions that are returned for a photo. 0 means the best 500, and in a crowd as many more as give
+    # each person their best ones.
+    model.MAX_INTERACTIONS = 0
     # The length of a photo's shorter side in prediction. The model resizes on its own device, which is faster than
     # DefaultPredictor's resizing, so the configs set INPUT.MIN_SIZE_TEST to 0. Any other value there replaces this one.
     model.SHORT_EDGE = 800
@@ -191,8 +198,8 @@ def _add_built_in_keys(cfg: CfgNode) -> None:
     # The commit of that repository, so that every user gets the same weights. Empty means the newest.
     model.SIGLIP.REVISION = "7fd15f0689c79d79e38b1c2e2e2370a7bf2761ed"
     # The most people of a photo that SigLIP looks at, the largest first. Each costs a pass through it. The
-    # others' interactions always score below 0.5.
-    model.SIGLIP.MAX_PEOPLE = 8
+    # others' interactions always score below 0.5. 0 means all who are large enough.
+    model.SIGLIP.MAX_PEOPLE = 0
     # It looks only at people whose box is this many pixels high or wide in the resized photo. Under 1% of the
     # people whom the shipped weights were fitted on are smaller, at the default model's input size.
     model.SIGLIP.MIN_SIZE = 96

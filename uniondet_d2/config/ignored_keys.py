@@ -40,7 +40,7 @@ _MODEL_KEYS = (
 # An exported file also has its input size and its number of detections built in.
 _EXPORTED_KEYS = (*_MODEL_KEYS, "INPUT.", "TEST.")
 
-_READ_BY_AN_EXPORT = ("MODEL.WEIGHTS", "MODEL.DEVICE", *_ours("CONFIG_VERSION", "SCORE_THRESH"))
+_READ_BY_AN_EXPORT = ("MODEL.WEIGHTS", "MODEL.DEVICE", *_ours("CONFIG_VERSION", "TRAINING_START", "SCORE_THRESH"))
 _READ_BY_EVERY_MODEL = (
     *_READ_BY_AN_EXPORT,
     *INSTANCE_THRESHOLD_KEYS,
@@ -192,8 +192,6 @@ def _switched_off_keys(options: CfgNode) -> dict[str, str]:
         causes["MODEL.UNIONDET.VOCABULARY"] = "the typed actions are the vocabulary"
     if options.SCORER.NAME == "SiglipScorer":
         causes["MODEL.UNIONDET.ACTIONS"] = "typed actions also change other keys, as `get_config(actions=...)` does"
-    if options.SIZE_STEP > 1:
-        causes["DATALOADER.ASPECT_RATIO_GROUPING"] = "with a SIZE_STEP only photos of one size can share a batch"
     if options.MATCHER.NAME == "IoUMatcher":
         for key in _ours("MATCHER.PERSON_INCLUSION", "MATCHER.OBJECT_INCLUSION"):
             causes[key] = "IoUMatcher looks at the IoU alone"
@@ -207,14 +205,15 @@ def _switched_off_keys(options: CfgNode) -> dict[str, str]:
 def _is_inherited(key: str, value: Any, detector: str) -> bool:
     """Whether a shipped config for this detector has the value. Whoever swaps one of its parts did not ask for it."""
     for path in sorted(CONFIG_DIR.rglob("*.yaml")):
-        shipped = _shipped_values(path)
+        shipped = shipped_values(path)
         if shipped["MODEL.UNIONDET.DETECTOR.NAME"] == detector and _as_lists(shipped[key]) == _as_lists(value):
             return True
     return False
 
 
 @cache
-def _shipped_values(path: Path) -> Mapping[str, Any]:
+def shipped_values(path: Path) -> Mapping[str, Any]:
+    """Return the value of each key under the shipped config at `path`."""
     cfg = get_cfg()
     add_uniondet_config(cfg)
     cfg.merge_from_file(str(path))

@@ -2,7 +2,8 @@
 
 A reader in formats/ turns an annotation file into records (records.py), and catalog.py gives them a name. For
 training, mapper.py turns a record into the model's input, sampler.py orders the records and loader.py batches them.
-photos.py reads photos, and detections.py reads and writes the lines of a detections file.
+file_search.py finds photos and photos.py reads them, with jpeg.py and orientation.py. detections.py reads and writes
+the lines of a detections file.
 """
 
 from .catalog import get_records, get_vocabulary, load_dataset, register_builtin, register_hoi_dataset, require_photos

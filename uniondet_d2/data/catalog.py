@@ -15,13 +15,13 @@ from typing import Any
 from detectron2.config import CfgNode
 from detectron2.data import DatasetCatalog, MetadataCatalog
 
-from ..errors import UserError, first_few
+from ..errors import UserError, first_few, printable
 from ..outputs import StrPath
 from ..registries import IMPORT_REMEDY
 from ..structures import Vocabulary
 from . import builtin
 from .dataset import HoiDataset
-from .formats import Options, read_annotations
+from .formats import ANNOTATION_SUFFIXES, Options, read_annotations
 from .formats.dataset_dicts import read_dataset_dicts
 from .merge import merge_redrawn
 from .records import Record
@@ -49,7 +49,8 @@ def register_hoi_dataset(name: str, json_file: StrPath, image_root: StrPath | No
         name: what DATASETS.TRAIN, DATASETS.TEST and the catalogs call it.
         json_file: the annotation file.
         image_root: the folder of the photos, in place of the one that the file names.
-        **options: what the file does not say: `verb_order`, `objects`, `pixel_base`, `split` and `skip_faulty`.
+        **options: what the file does not say: `verb_order`, `objects`, `pixel_base`, `person`, `split` and
+            `skip_faulty`.
 
     Raises:
         UserError: if the name is taken.
@@ -91,7 +92,7 @@ def _registered_name(name_or_path: StrPath) -> str:
     name = os.fspath(name_or_path)
     if name not in DatasetCatalog:
         register_builtin()  # The file of a V-COCO split may have appeared since the import.
-    if name not in DatasetCatalog and name.lower().endswith(".json"):
+    if name not in DatasetCatalog and name.lower().endswith(ANNOTATION_SUFFIXES):
         register_hoi_dataset(name, name)
     if name not in DatasetCatalog:
         known = [key for key, entry in DatasetCatalog.items() if isinstance(entry, _FileEntry)]
@@ -142,7 +143,7 @@ def load_dataset(name: StrPath) -> HoiDataset:
         first = f"{dataset.problems[0]} (problem 1 of {len(dataset.problems):,}; `uniondet check` lists them)"
         if not dataset.skip_faulty:
             raise UserError(first)
-        logger.warning("Faulty labels are left out: %s", first)
+        logger.warning("%d faulty labels are left out: %s", len(dataset.problems), printable(first))
     # `Metadata.set` refuses a new value, but the file may have been edited since it was last read.
     vars(MetadataCatalog.get(os.fspath(name)))["thing_classes"] = list(dataset.vocabulary.objects)
     return dataset

@@ -20,10 +20,18 @@ from .reading import faults_in, require_version
 DETECTIONS_VERSION = 1
 """The version of the format that is written, and the only one that is read."""
 
+DETECTIONS_KIND = rb'\A\{"version":1,"file_name":'
+"""How a file of `detections_line`s starts."""
+
 MAX_LINE_CHARACTERS = 2**26
 """A line must be shorter than this, so that a file without line ends cannot fill the memory."""
 
 _BYTE_ORDER_MARK = "\ufeff"
+
+
+def name_as_text(file_name: str) -> str:
+    """Turn a `file_name` into text that any JSON reader takes, by writing each byte that is not UTF-8 as an escape."""
+    return file_name.encode(errors="surrogateescape").decode(errors="backslashreplace")
 
 
 def detections_line(file_name: str, rows: Sequence[Mapping[str, Any]], **extra: Any) -> bytes:
@@ -32,12 +40,12 @@ def detections_line(file_name: str, rows: Sequence[Mapping[str, Any]], **extra: 
     Args:
         file_name: the name of the photo or video.
         rows: its interactions, as `Interactions.to_records` gives them.
-        **extra: more keys of the line, such as `height`, `width`, `frame` and `time`.
+        **extra: more keys of the line, which docs/detections.md lists.
 
     Returns:
         UTF-8 JSON that ends in a newline.
     """
-    line = {"version": DETECTIONS_VERSION, "file_name": file_name, **extra, "interactions": rows}
+    line = {"version": DETECTIONS_VERSION, "file_name": name_as_text(file_name), **extra, "interactions": rows}
     return orjson.dumps(line, option=orjson.OPT_APPEND_NEWLINE | orjson.OPT_SERIALIZE_NUMPY)
 
 

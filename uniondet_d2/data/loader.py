@@ -1,8 +1,6 @@
 """The data loaders, which stand in for detectron2's `build_detection_train_loader` and its test counterpart."""
 
 import itertools
-import math
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import Any
@@ -23,8 +21,8 @@ from .sampler import build_sampler
 Sample = dict[str, Any]
 Mapper = Callable[[Record], Sample]
 
-# Where photos may have any size, those that round up to the same multiple of this share a batch.
-_SIMILAR_SIZE_STEP = 128
+# The samples of this many batches are sorted by their shapes together.
+_BATCHES_SORTED = 8
 
 
 def build_hoi_train_loader(
@@ -34,7 +32,7 @@ def build_hoi_train_loader(
     mapper: Mapper | None = None,
     sampler: Iterable[int] | None = None,
 ) -> Iterator[list[Sample]]:
-    """Build the training loader. Unlike detectron2's, it can make batches that need no padding, as DETR demands.
+    """Build the training loader. Unlike detectron2's, it batches photos by their shapes, and holds none back.
 
     Args:
         cfg: the training config.
@@ -66,12 +64,13 @@ def build_hoi_train_loader(
     if mapper is None:
         mapper = HoiMapper(cfg)
     samples = _SampleLoader(records, mapper, sampler, cfg.DATALOADER.NUM_WORKERS)
-    if not cfg.DATALOADER.ASPECT_RATIO_GROUPING:
-        return map(list, itertools.batched(_endless(samples), batch_size))
-    return _batches_by_size(_endless(samples), batch_size, cfg.MODEL.UNIONDET.SIZE_STEP)
+    # Sorting more than one round of the photos would put a photo's repeats into one batch.
+    batches_in_a_round = max(1, len(records) // cfg.SOLVER.IMS_PER_BATCH)
+    batches_sorted = min(_BATCHES_SORTED, batches_in_a_round) if cfg.DATALOADER.ASPECT_RATIO_GROUPING else 1
+    return _batches(_endless(samples), batch_size, batches_sorted)
 
 
-def build_hoi_test_loader(cfg: CfgNode, name: str, *, mapper: Mapper = map_for_testing) -> Iterable[list[Sample]]:
+def build_hoi_test_loader(cfg: CfgNode, name: str, *, mapper: Mapper = map_for_testing) -> "_SampleLoader":
     """Build the loader for evaluation.
 
     Args:
@@ -145,12 +144,23 @@ def _endless(samples: _SampleLoader) -> Iterator[Sample]:
             raise UserError("the training sampler yields no more indices")
 
 
-def _batches_by_size(samples: Iterable[Sample], batch_size: int, size_step: int) -> Iterator[list[Sample]]:
-    """Batch photos of exactly one size if sizes come in steps, and otherwise photos of similar sizes."""
-    step = size_step if size_step > 1 else _SIMILAR_SIZE_STEP
-    waiting: dict[tuple[int, ...], list[Sample]] = defaultdict(list)
-    for sample in samples:
-        size = tuple(math.ceil(side / step) for side in sample["image"].shape[1:])
-        waiting[size].append(sample)
-        if len(waiting[size]) == batch_size:
-            yield waiting.pop(size)
+def _batches(samples: Iterator[Sample], batch_size: int, batches_sorted: int) -> Iterator[list[Sample]]:
+    """Take the samples of several batches at a time, and put those of like shape together, which saves padding.
+
+    No sample waits for others of its size. So a photo of a rare size comes as often, and as soon, as any other.
+    """
+    while True:
+        window = list(itertools.islice(samples, batch_size * batches_sorted))
+        if batches_sorted == 1:
+            yield window
+            continue
+        order = sorted(range(len(window)), key=lambda index: _shape_order(window[index]))
+        batches = [order[start : start + batch_size] for start in range(0, len(order), batch_size)]
+        # The batches follow their earliest samples, so their order is as random as the sampler's.
+        for batch in sorted(batches, key=min):
+            yield [window[index] for index in batch]
+
+
+def _shape_order(sample: Sample) -> tuple[float, int]:
+    _, height, width = sample["image"].shape
+    return width / height, height

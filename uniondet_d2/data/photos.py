@@ -1,18 +1,22 @@
-"""Finding and reading photos."""
+"""Reading a photo, upright and in 8-bit BGR, whatever its format."""
 
+import hashlib
 import os
 import struct
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
-from typing import NamedTuple
 
 import cv2
 import numpy as np
 from PIL import ExifTags, Image, UnidentifiedImageError
 
-from ..errors import UserError, first_few
+from ..errors import UserError
 from ..outputs import StrPath
+from ..progress import tell
+from .jpeg import decode_jpeg
+from .orientation import AS_STORED, ORIENTATIONS, swaps_sides, turn_upright
 
 MAX_PIXELS = 150_000_000
 """The most pixels in a photo or a frame. A small file can claim a size that would fill the memory."""
@@ -26,37 +30,21 @@ _SUFFIXES_BY_FORMAT = {
     "BMP": (".bmp",),
     "GIF": (".gif",),
     "PPM": (".ppm", ".pgm"),
+    "HEIF": (".heic", ".heif", ".hif"),
+    "AVIF": (".avif",),
 }
-# These cannot be read, but a phone's photos must be reported rather than passed over in silence.
-_UNREADABLE_SUFFIXES = (".heic", ".heif", ".avif")
 
-PHOTO_SUFFIXES = frozenset(_UNREADABLE_SUFFIXES).union(*_SUFFIXES_BY_FORMAT.values())
-"""The suffixes, in lower case, of the files in a folder that are taken for photos."""
+PHOTO_SUFFIXES = frozenset().union(*_SUFFIXES_BY_FORMAT.values())
+"""The usual suffixes of those formats, in lower case."""
 
-# The codes that `cv2.flip` takes.
-_FLIP_LEFT_RIGHT = 1
-_FLIP_UP_DOWN = 0
-_FLIP_BOTH = -1
-
-
-class _UprightSteps(NamedTuple):
-    """How to turn a photo's stored pixels upright: first swap the axes, and then flip."""
-
-    transpose: bool = False
-    flip: int | None = None
-
-
-_AS_STORED = _UprightSteps()
-# By the value of EXIF's orientation tag. 1 means that the photo is stored upright.
-_STEPS_BY_ORIENTATION = {
-    2: _UprightSteps(flip=_FLIP_LEFT_RIGHT),
-    3: _UprightSteps(flip=_FLIP_BOTH),
-    4: _UprightSteps(flip=_FLIP_UP_DOWN),
-    5: _UprightSteps(transpose=True),
-    6: _UprightSteps(transpose=True, flip=_FLIP_LEFT_RIGHT),
-    7: _UprightSteps(transpose=True, flip=_FLIP_BOTH),
-    8: _UprightSteps(transpose=True, flip=_FLIP_UP_DOWN),
-}
+# Cameras' raw files are built like a TIFF, and Pillow would take their small preview for the photo.
+_RAW_SUFFIXES = (".3fr", ".arw", ".cr2", ".dcr", ".dng", ".erf", ".iiq", ".nef", ".nrw", ".pef", ".sr2", ".srw")
+# The further pictures in these formats are only previews, depth maps and the like.
+_FORMATS_WITH_A_MAIN_PICTURE = ("MPO", "HEIF")
+# These decoders take zeros for pixels without complaint, but their encoders never end a file in so many.
+_FORMATS_WITHOUT_CHECKS = ("WEBP", "HEIF", "AVIF")
+_ZEROED_TAIL = bytes(512)
+_DIGEST_LENGTH = 16
 
 
 def read_photo(path: StrPath, *, ignore_exif: bool = False) -> np.ndarray:
@@ -65,9 +53,9 @@ def read_photo(path: StrPath, *, ignore_exif: bool = False) -> np.ndarray:
     Grey, palette, CMYK and 16-bit pixels are converted, and transparency shows white.
 
     Args:
-        path: a JPEG, PNG, WebP, TIFF, BMP, GIF or PPM file. Its content tells the format, not its suffix.
-        ignore_exif: whether to leave the pixels as they are stored, instead of turning them upright. A TIFF is
-            always turned upright.
+        path: a JPEG, PNG, WebP, HEIC, AVIF, TIFF, BMP, GIF or PPM file. Its content tells the format, not its suffix.
+        ignore_exif: whether to leave the pixels as they are stored, instead of turning them upright. A TIFF or
+            a HEIC is always turned upright.
 
     Returns:
         (H, W, 3) uint8 BGR pixels.
@@ -82,14 +70,15 @@ def read_photo(path: StrPath, *, ignore_exif: bool = False) -> np.ndarray:
         ((480, 640, 3), [0, 0, 255])
     """
     with _open_photo(path) as image:
-        steps = _AS_STORED if ignore_exif else _upright_steps(image)
-        is_jpeg = image.format in ("JPEG", "MPO")  # MPO is a JPEG with more pictures after the first.
-        photo = _decode_with_opencv(path) if is_jpeg else _decode_with_pillow(image)
-    if steps.transpose:
-        photo = cv2.transpose(photo)
-    if steps.flip is not None:
-        photo = cv2.flip(photo, steps.flip)
-    return photo
+        orientation = AS_STORED if ignore_exif else _orientation(image)
+        if image.format in ("JPEG", "MPO"):  # MPO is a JPEG with more pictures after the first.
+            photo = decode_jpeg(Path(path).read_bytes())
+        else:
+            _refuse_zeroed_tail(path, image)
+            photo = _decode_with_pillow(image)
+        if image.format not in _FORMATS_WITH_A_MAIN_PICTURE and getattr(image, "is_animated", False):
+            tell(f"{path} holds several pictures, of which only the first is read")
+    return turn_upright(photo, orientation)
 
 
 def photo_size(path: StrPath, *, ignore_exif: bool = False) -> tuple[int, int]:
@@ -106,9 +95,41 @@ def photo_size(path: StrPath, *, ignore_exif: bool = False) -> tuple[int, int]:
         UserError: if the header cannot be read, or states more than `MAX_PIXELS`.
     """
     with _open_photo(path) as image:
-        if not ignore_exif and _upright_steps(image).transpose:
+        if not ignore_exif and swaps_sides(_orientation(image)):
             return image.width, image.height
         return image.height, image.width
+
+
+def photo_orientation(path: StrPath) -> int:
+    """Return the EXIF orientation, from 1 to 8, by which `read_photo` turns the photo at `path`."""
+    with _open_photo(path) as image:
+        return _orientation(image)
+
+
+def photo_digest(path: StrPath) -> str:
+    """Return what tells the photo at `path` from any other: the start of its file's SHA-256, in hexadecimal."""
+    with open(path, "rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:_DIGEST_LENGTH]
+
+
+def is_photo(path: Path) -> bool:
+    """Say whether the file at `path` is meant as a photo: by its suffix or, failing that, by its header."""
+    if path.suffix.lower() in PHOTO_SUFFIXES:
+        return True
+    try:
+        with _open_photo(path):
+            return True
+    except UserError:
+        return False
+
+
+def is_animation(path: Path) -> bool:
+    """Say whether the file at `path` is a GIF or a PNG with several frames."""
+    try:
+        with _open_photo(path) as image:
+            return image.format in ("GIF", "PNG") and getattr(image, "is_animated", False)
+    except UserError:
+        return False
 
 
 def check_pixel_count(name: object, height: int, width: int) -> None:
@@ -126,68 +147,16 @@ def check_pixel_count(name: object, height: int, width: int) -> None:
         raise _too_large_error(name)
 
 
-def find_photos(inputs: Iterable[StrPath]) -> list[Path]:
-    """List the photos that a user means by some files and folders.
-
-    Args:
-        inputs: files, which are taken whatever their suffix, and folders, which are searched as `find_files` does.
-
-    Returns:
-        The photos, sorted, each once.
-
-    Raises:
-        UserError: if an input does not exist, or if there is no photo at all.
-    """
-    paths = [Path(path) for path in inputs]
-    photos = {}  # By absolute path, since the inputs may overlap.
-    for path in paths:
-        for file in find_files(path, PHOTO_SUFFIXES):
-            photos[os.path.abspath(file)] = file
-    if not photos:
-        raise UserError(f"no photos in {first_few(paths)}")
-    return sorted(photos.values())
-
-
-def find_files(path: Path, suffixes: Collection[str]) -> list[Path]:
-    """List the files in and below a folder. Links are followed, and hidden files and folders are left out.
-
-    Args:
-        path: a folder, or a file.
-        suffixes: those of the files to list, in lower case and with the dot.
-
-    Returns:
-        The files, in the order of their names within each folder. If `path` is a file, just that, whatever its suffix.
-
-    Raises:
-        UserError: if `path` does not exist.
-    """
-    if not path.exists():
-        raise UserError(f"{path}: no such file or folder")
-    if not path.is_dir():
-        return [path]
-    return list(_walk(path, suffixes, frozenset()))
-
-
-def _walk(folder: Path, suffixes: Collection[str], ancestors: frozenset[Path]) -> Iterator[Path]:
-    """Yield the files for `find_files`. `ancestors` are the resolved folders that the search came through."""
-    resolved = folder.resolve()
-    if resolved in ancestors:  # A link that leads back up would be followed without end.
-        return
-    with os.scandir(folder) as listing:
-        entries = [entry for entry in listing if not entry.name.startswith(".")]
-    entries.sort(key=lambda entry: entry.name)
-    for entry in entries:
-        if entry.is_dir():
-            yield from _walk(folder / entry.name, suffixes, ancestors | {resolved})
-        elif os.path.splitext(entry.name)[1].lower() in suffixes:
-            yield folder / entry.name
-
-
 @contextmanager
 def _open_photo(path: StrPath) -> Iterator[Image.Image]:
     """Read a photo's header. Whatever is wrong with the file, now or while the block decodes it, is a `UserError`."""
+    _register_phone_formats()
+    if os.path.exists(path) and not os.path.isfile(path):  # Opening a pipe would wait for ever.
+        raise UserError(f"{path} is not a readable photo: it is a directory, a device or a pipe")
     try:
         with Image.open(path, formats=tuple(_SUFFIXES_BY_FORMAT)) as image:
+            if image.format == "TIFF" and _is_raw(path, image):
+                raise ValueError("it is a camera's raw file; export it as a JPEG")
             check_pixel_count(path, image.height, image.width)
             yield image
     except UserError:  # It is also a ValueError, and must not be worded again below.
@@ -197,35 +166,46 @@ def _open_photo(path: StrPath) -> Iterator[Image.Image]:
     except UnidentifiedImageError:
         formats = ", ".join(_SUFFIXES_BY_FORMAT)
         raise UserError(f"{path} is not a readable photo; the known formats are {formats}") from None
-    except (OSError, SyntaxError, ValueError, EOFError, cv2.error) as error:
+    except (OSError, SyntaxError, ValueError, EOFError, RuntimeError, cv2.error) as error:
         one_line = " ".join(str(error).split())
         # The system's own words, where there are any, do not repeat the path.
         cause = getattr(error, "strerror", None) or one_line
         raise UserError(f"{path} is not a readable photo: {cause}") from None
 
 
+@cache
+def _register_phone_formats() -> None:
+    """Teach Pillow HEIC and AVIF. This waits for the first photo, so that importing the package changes nothing."""
+    import pillow_avif  # noqa: F401
+    import pillow_heif
+
+    pillow_heif.register_heif_opener()
+
+
+def _is_raw(path: StrPath, tiff: Image.Image) -> bool:
+    return Path(path).suffix.lower() in _RAW_SUFFIXES or ExifTags.Base.DNGVersion in tiff.getexif()
+
+
+def _refuse_zeroed_tail(path: StrPath, image: Image.Image) -> None:
+    """An interrupted copy or download can leave a file at its full length, with zeros for the part that is missing."""
+    if image.format in _FORMATS_WITHOUT_CHECKS and Path(path).read_bytes().endswith(_ZEROED_TAIL):
+        raise ValueError("the file is cut short or damaged")
+
+
 def _too_large_error(name: object) -> UserError:
     return UserError(f"{name} is over the limit of {MAX_PIXELS // 10**6} megapixels; scale it down")
 
 
-def _upright_steps(image: Image.Image) -> _UprightSteps:
-    """What the photo's EXIF orientation asks for."""
+def _orientation(image: Image.Image) -> int:
+    """The photo's EXIF orientation."""
     if image.format == "TIFF":  # Pillow always applies a TIFF's orientation itself.
-        return _AS_STORED
+        return AS_STORED
     try:
         # The base class's method is called because PNG's own would decode the whole file.
         orientation = Image.Image.getexif(image).get(ExifTags.Base.Orientation, 1)
     except (SyntaxError, ValueError, struct.error):  # The pixels can be read even if the metadata is damaged.
-        return _AS_STORED
-    return _STEPS_BY_ORIENTATION.get(orientation, _AS_STORED)
-
-
-def _decode_with_opencv(path: StrPath) -> np.ndarray:
-    """A JPEG's stored pixels. OpenCV decodes straight to BGR without the interpreter lock, so threads help."""
-    photo = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_COLOR | cv2.IMREAD_IGNORE_ORIENTATION)
-    if photo is None:
-        raise ValueError("the file is cut short or damaged")
-    return photo
+        return AS_STORED
+    return orientation if orientation in ORIENTATIONS else AS_STORED
 
 
 def _decode_with_pillow(image: Image.Image) -> np.ndarray:

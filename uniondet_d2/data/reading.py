@@ -19,6 +19,9 @@ _GIB = 2**30
 MAX_FILE_BYTES = _GIB
 """The limit for files that are parsed whole. COCO's largest annotation file is under half of it."""
 
+# Nobody edits a larger file by hand, and looking for repeated keys doubles the time of parsing.
+_EDITED_BYTES = 2**22
+
 SHAPE_FAULTS = (KeyError, IndexError, TypeError, ValueError, AttributeError, OverflowError)
 """What Python raises on parsed data of the wrong shape. They include `UserError`, which is a `ValueError`."""
 
@@ -58,15 +61,39 @@ def read_json(path: Path) -> Any:
         Its content, whatever that is.
 
     Raises:
-        UserError: if `require_file` refuses the file, or it is not JSON.
+        UserError: if `require_file` refuses the file, it is not JSON, or it gives one key two values.
     """
     require_file(path)
+    content = path.read_bytes()
     try:
-        return json.loads(path.read_bytes())
+        return json.loads(content, object_pairs_hook=_without_repeats if len(content) < _EDITED_BYTES else None)
     except UnicodeDecodeError:
         raise _ErrorInFile(f"{path} is not Unicode text; save it as UTF-8") from None
     except (ValueError, RecursionError) as error:
         raise _ErrorInFile(f"{path} is not valid JSON: {error}") from None
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """Python would keep only the last of two sections with one name."""
+    content = dict(pairs)
+    if len(content) < len(pairs):
+        for key, value in pairs:
+            if content[key] != value:
+                raise ValueError(f'"{key}" occurs twice in one object; join the two')
+    return content
+
+
+def read_json_lines(path: Path) -> list[Any]:
+    """Parse the UTF-8 file at `path`, which has a JSON value on each line that is not empty."""
+    require_file(path)
+    values = []
+    for number, line in enumerate(path.read_bytes().splitlines(), start=1):
+        if line.strip():
+            try:
+                values.append(json.loads(line))
+            except (ValueError, RecursionError) as error:
+                raise _ErrorInFile(f"{path}, line {number} is not valid JSON in UTF-8: {error}") from None
+    return values
 
 
 def read_mat(path: Path, *variables: str) -> list[Any]:

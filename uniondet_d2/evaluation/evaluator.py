@@ -12,14 +12,15 @@ from detectron2.utils import comm
 
 from ..data.catalog import load_dataset
 from ..data.dataset import HoiDataset
+from ..data.detections import DETECTIONS_KIND
 from ..errors import UserError, first_few
-from ..outputs import StrPath, check_outputs
+from ..outputs import OutputFile, StrPath, check_outputs, claim_outputs
 from ..structures import Interactions
 from ..structures.interactions import BOX_DECIMALS
 from .formats.jsonl import write_jsonl
 from .names import LabelIndex
 from .protocols import PROTOCOLS, choose_protocol, compares_object_classes
-from .results import Results
+from .results import RESULTS_KIND, Results
 from .triplets import NO_BOX, Triplets
 
 logger = logging.getLogger(__name__)
@@ -47,7 +48,7 @@ class HOIEvaluator(DatasetEvaluator):
 
     Raises:
         UserError: if the data set lacks one of `image_ids`, the protocol cannot score it, or an output would replace
-            one of its files.
+            anything but an earlier result.
 
     Example:
         A data set of one photo, in which a person rides a horse:
@@ -101,10 +102,11 @@ class HOIEvaluator(DatasetEvaluator):
         self._dataset = dataset
         self._protocol = choose_protocol(dataset, protocol)
 
-        self._output_dir = Path(output_dir) if output_dir else None
-        if self._output_dir is not None:
-            outputs = [self._output_dir / _DETECTIONS_FILE, self._output_dir / _RESULTS_FILE]
-            check_outputs(outputs, dataset.input_files(), overwrite=True)
+        self._outputs = []
+        if output_dir:
+            self._outputs.append(OutputFile(Path(output_dir, _DETECTIONS_FILE), DETECTIONS_KIND))
+            self._outputs.append(OutputFile(Path(output_dir, _RESULTS_FILE), RESULTS_KIND))
+        check_outputs(self._outputs, dataset.input_files())
 
         self._photo_by_id = {record["image_id"]: photo for photo, record in enumerate(dataset.records)}
         self._label_index = LabelIndex(
@@ -123,7 +125,8 @@ class HOIEvaluator(DatasetEvaluator):
         Args:
             inputs: the model's input for each photo. Only its "image_id" is needed.
             outputs: the model's output for each photo. Its "interactions" are `Interactions`, on any device, with
-                boxes in the pixels of the original photo.
+                boxes in the pixels of the original photo. AP needs the low scores too, so the model's own threshold
+                is not applied.
 
         Raises:
             UserError: for a photo that is not among those to score.
@@ -132,7 +135,10 @@ class HOIEvaluator(DatasetEvaluator):
             photo = self._photo_by_id.get(record["image_id"])
             if photo is None:
                 raise UserError(f"photo {record.get('file_name', record['image_id'])} is not among those scored")
-            self._detections_by_photo[photo] = self._to_triplets(photo, output["interactions"].to("cpu"))
+            interactions = output["interactions"]
+            if interactions.before_threshold is not None:
+                interactions = interactions.before_threshold
+            self._detections_by_photo[photo] = self._to_triplets(photo, interactions.to("cpu"))
 
     def _to_triplets(self, photo: int, interactions: Interactions) -> Triplets:
         """Convert one photo's output to the data set's indices, without unknown names or non-finite scores."""
@@ -183,11 +189,14 @@ class HOIEvaluator(DatasetEvaluator):
         results = PROTOCOLS[self._protocol](self._dataset, detections)
         self.results = results
         results.note_unknown_names(unknown_names)
+        results.notes += self._label_index.notes()
         logger.info("%s by class:\n%s", self._dataset_name, results.format_classes())
         logger.info("%s:\n%s", self._dataset_name, results.format_summary())
-        if self._output_dir is not None:
-            write_jsonl(self._output_dir / _DETECTIONS_FILE, self._dataset, detections)
-            results.save(self._output_dir / _RESULTS_FILE)
+        if self._outputs:
+            detections_file, results_file = self._outputs
+            with claim_outputs(self._outputs, self._dataset.input_files()):
+                write_jsonl(detections_file.path, self._dataset, detections)
+                results.save(results_file.path)
         return {"hoi": dict(results.summary)}
 
 

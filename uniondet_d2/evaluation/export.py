@@ -3,15 +3,16 @@
 from pathlib import Path
 
 from ..errors import UserError
-from ..outputs import StrPath
+from ..outputs import OutputFile, StrPath
+from .formats.mat_file import MAT_KIND
 from .formats.matlab_cache import cache_files, write_matlab_cache
 from .formats.recognition import MAT_SUFFIX, PICKLE_SUFFIXES
-from .formats.vcoco_pickle import write_vcoco_pickle
+from .formats.vcoco_pickle import PICKLE_KIND, write_vcoco_pickle
 from .protocols import HICO_PROTOCOLS
 from .results import Results
 
 
-def export_files(path: Path, protocol: str) -> list[Path]:
+def export_files(path: Path, protocol: str) -> list[OutputFile]:
     """List the files that `export_official` would write, so that a command can check them before it starts.
 
     Args:
@@ -26,9 +27,9 @@ def export_files(path: Path, protocol: str) -> list[Path]:
     """
     suffix = path.suffix.lower()
     if protocol == "vcoco" and suffix in PICKLE_SUFFIXES:
-        return [path]
+        return [OutputFile(path, PICKLE_KIND)]
     if protocol in HICO_PROTOCOLS and suffix not in (*PICKLE_SUFFIXES, MAT_SUFFIX):
-        return cache_files(path)
+        return [OutputFile(file, MAT_KIND) for file in cache_files(path)]
     raise UserError("an export is a .pkl file for V-COCO or a folder for HICO-DET; other data sets have none")
 
 
@@ -42,7 +43,7 @@ def export_official(path: StrPath, results: Results) -> None:
             the official programs always score the whole of it.
 
     Raises:
-        UserError: if the results are of another data set, or `path` is of the wrong kind.
+        UserError: if the results are of another data set or were cut at a threshold, or `path` is of the wrong kind.
 
     Example:
         With the real data, pass `load_dataset("hico_det_test")`. Here one photo stands in for it:
@@ -64,6 +65,8 @@ def export_official(path: StrPath, results: Results) -> None:
     """
     path = Path(path)
     export_files(path, results.protocol)  # Called for its check that the path suits the protocol.
+    if results.threshold:
+        raise UserError("detections that were cut at a threshold would give the official program too low an AP")
     if results.protocol == "vcoco":
         write_vcoco_pickle(path, results.dataset, results.detections)
     else:

@@ -3,8 +3,9 @@
 from collections.abc import Callable
 from typing import Any
 
-from ..errors import UserError
+from ..errors import UserError, first_few
 from ..structures import AGENT, Vocabulary, name_key
+from ..structures.coco import COCO_OBJECTS, coco_class
 from .triplets import Label
 
 LabelNames = tuple[str, str | None, str | None]
@@ -13,12 +14,30 @@ LabelNames = tuple[str, str | None, str | None]
 UNKNOWN_LABEL = (-1, -1, -1)
 """The label of a detection that is to be dropped, because the data set lacks one of its names."""
 
+# Names that cover several of COCO's classes, as HOI-A's do.
+_WIDER_OBJECTS = {
+    "computer": ("laptop",),
+    "document": ("book",),
+    "drink": ("bottle", "wine glass", "cup"),
+    "food": COCO_OBJECTS[COCO_OBJECTS.index("banana") : COCO_OBJECTS.index("cake") + 1],
+}
+# HOI-A's names for the actions of V-COCO and HICO-DET.
+_OTHER_ACTIONS = {
+    "talk_on_phone": "call",
+    "talk_on": "call",
+    "text_on": "play_phone",
+    "work_on_computer": "play_computer",
+    "type_on": "play_computer",
+    "drink_with": "drink",
+}
+
 
 class LabelIndex(dict[LabelNames, Label]):
     """Maps names to the indices of a vocabulary: `index["hit", "instr", "tennis racket"]`.
 
     It is a dict that fills itself, because a file repeats a few hundred combinations of names millions of times.
-    Looking up a name that the vocabulary lacks raises `UserError`.
+    A name that the vocabulary lacks stands for its only one of the same meaning, as "motorcycle" does for "motorbike".
+    Looking up any other raises `UserError`.
 
     Args:
         vocabulary: the data set's names.
@@ -37,6 +56,12 @@ class LabelIndex(dict[LabelNames, Label]):
         self._ignore_unknown = ignore_unknown
         self._keep_unknown_objects = keep_unknown_objects
         self.ignored: set[str] = set()
+        self._renamed: dict[str, str] = {}
+
+    def notes(self) -> list[str]:
+        """Return a sentence on the names that were taken for others, if there are any."""
+        pairs = [f"{name} as {other}" for name, other in sorted(self._renamed.items())]
+        return [f"Scored under the data set's names: {first_few(pairs, 10)}."] if pairs else []
 
     def labels_of(self, rows: list[dict[str, Any]]) -> list[Label]:
         """Look up the rows of a detections file.
@@ -62,6 +87,8 @@ class LabelIndex(dict[LabelNames, Label]):
         return label
 
     def _find_label(self, action_name: str, role_name: str | None, object_name: str | None) -> Label:
+        action_name = self._own_action(action_name)
+        object_name = object_name and self._own_object(object_name)
         action = self._index_or_none(action_name, lambda: self._vocabulary.action_index(action_name))
         if action is None:
             return UNKNOWN_LABEL
@@ -76,6 +103,21 @@ class LabelIndex(dict[LabelNames, Label]):
         if role is None or object_class is None:
             return UNKNOWN_LABEL
         return action, role, object_class
+
+    def _own_action(self, name: str) -> str:
+        own_keys = self._vocabulary.keys["actions"]
+        other = _OTHER_ACTIONS.get(name_key(name))
+        if name_key(name) in own_keys or other not in own_keys:
+            return name
+        return self._renamed.setdefault(name, str(other))
+
+    def _own_object(self, name: str) -> str:
+        if name_key(name) in self._vocabulary.keys["objects"] or coco_class(name) < 0:
+            return name
+        meaning = COCO_OBJECTS[coco_class(name)]
+        others = [own for own in self._vocabulary.objects if coco_class(own) == coco_class(name)]
+        others = others or [own for own in self._vocabulary.objects if meaning in _WIDER_OBJECTS.get(name_key(own), ())]
+        return self._renamed.setdefault(name, others[0]) if len(others) == 1 else name
 
     def _index_or_none(self, name: str, look_up: Callable[[], int]) -> int | None:
         """Call `look_up`. If it fails and unknown names are to be ignored, remember `name` and give None."""

@@ -6,6 +6,9 @@ import unicodedata
 from collections import defaultdict
 
 from ..data.dataset import HoiDataset
+from ..data.detections import name_as_text
+from ..data.photos import photo_digest
+from ..data.records import Record
 from ..errors import UserError, first_few
 
 # The photos of COCO and HICO-DET have names that start like this. No two share a name, whatever their folders.
@@ -63,25 +66,32 @@ class PhotoIndex:
         self.seen.add(photo)
         return photo
 
-    def claim(self, name: str, path: str | None = None) -> int:
+    def claim(self, name: str, path: str | None = None, digest: str | None = None) -> int:
         """Find a photo by its name, for formats that have one entry for each photo.
 
         Args:
             name: what the entry calls the photo.
             path: where the photo lay when it was detected on, if known. It is tried before `name`.
+            digest: the `photo_digest` of the photo that was detected on, if known.
 
         Returns:
             The photo's position in the records.
 
         Raises:
-            UserError: if no photo or several fit, if the photo was claimed before, or if `path` leads to another
-                photo of the same name.
+            UserError: if no photo or several fit, if the photo was claimed before, or if `path` or `digest` is
+                that of another photo of the same name.
         """
         photo = self._by_absolute_path.get(os.path.abspath(path)) if path else None
         if photo is None:
             photo = self._find_by_name(name)
             if path:
                 self._require_same_file(path, photo)
+        record = self._dataset.records[photo]
+        if digest and is_checkable(record) and digest != photo_digest(record["file_name"]):
+            raise UserError(
+                f"{name} was another photo than the data set's {record['file_name']}; is this the right split? "
+                "If the photo has been saved anew since, detect on it again"
+            )
         if photo in self.seen:
             raise UserError(f"a second entry for {self._name(photo)}, here called {name!r}")
         self.seen.add(photo)
@@ -126,11 +136,9 @@ class PhotoIndex:
 
     def _require_same_file(self, path: str, photo: int) -> None:
         """Refuse a photo that only shares its name with the data set's, as when each split has its own 1.jpg."""
-        labelled_path = self._dataset.records[photo]["file_name"]
-        if _comparable_parts(labelled_path)[-1].startswith(_UNIQUE_NAME_PREFIXES):
-            return
-        both_exist = os.path.isfile(path) and os.path.isfile(labelled_path)
-        if both_exist and os.path.getsize(path) != os.path.getsize(labelled_path):
+        record = self._dataset.records[photo]
+        labelled_path = record["file_name"]
+        if is_checkable(record) and os.path.isfile(path) and photo_digest(path) != photo_digest(labelled_path):
             raise UserError(f"{path} is not the same file as {labelled_path}; is this the right split?")
 
     def _name(self, photo: int) -> str:
@@ -140,7 +148,16 @@ class PhotoIndex:
         return UserError(f"photo {name!r} is not in {self._dataset.files[0].name}; is this the right split?")
 
 
+def is_checkable(record: Record) -> bool:
+    """Say whether a `record`'s photo is here, and could be mistaken for another of its name.
+
+    Those of COCO and HICO-DET could not, and their copies are often encoded anew.
+    """
+    name = _comparable_parts(record["file_name"])[-1]
+    return not name.startswith(_UNIQUE_NAME_PREFIXES) and os.path.isfile(record["file_name"])
+
+
 def _comparable_parts(path: str) -> _PathParts:
     """Split a path into its folders and its file name, in one letter case and one Unicode form."""
-    text = unicodedata.normalize("NFC", path.strip()).casefold().replace("\\", "/")
+    text = unicodedata.normalize("NFC", name_as_text(path).strip()).casefold().replace("\\", "/")
     return tuple(part for part in text.split("/") if part not in ("", "."))

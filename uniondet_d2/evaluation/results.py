@@ -1,21 +1,22 @@
 """What a protocol gives: the AP of each class, their means, and what a reader must know about them."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
-import orjson
 from tabulate import tabulate
 
 from ..data.dataset import HoiDataset
-from ..errors import UserError, first_few
-from ..outputs import StrPath, atomic_path
+from ..errors import UserError, first_few, printable
+from ..outputs import StrPath, write_json
 from .average_precision import PrecisionRecallCurve
 from .triplets import Triplets
 
 RESULTS_VERSION = 1
 """The version of the JSON file that `Results.save` writes."""
+RESULTS_KIND = rb'\A\{\s*"version": \d+,\s*"protocol": "[\w-]+",\s*"summary":'
+"""How that file starts."""
 
 METRIC_DESCRIPTIONS = {
     "AP_agent": "the person's action alone, 26 actions",
@@ -30,6 +31,8 @@ METRIC_DESCRIPTIONS = {
     "mAP_rare_known_object": "Known Object, 138 rare classes",
     "mAP_nonrare_known_object": "Known Object, the other 462",
     "mAP": "mean over the (action, object) classes",
+    "precision": "the share of the detections that are right",
+    "recall": "the share of the labels that are found",
 }
 """What is printed beside each metric of the summary."""
 
@@ -56,7 +59,7 @@ class APTable:
     def ap_by_class(self) -> dict[str, float | None]:
         """Compute each class's AP in percent. A class without positives has no AP, and gets None."""
         return {
-            name: 100 * self.average_precision(curve) if curve.num_positives else None
+            name: 100 * float(self.average_precision(curve)) if curve.num_positives else None
             for name, curve in self.curves_by_name.items()
         }
 
@@ -79,6 +82,7 @@ class Results:
         per_class: for each setting, each class's AP in percent; None for a class without positives.
         summary: each metric in percent, by its name.
         notes: sentences on what was left out, or on why a figure is not the official one.
+        threshold: the score at which the detections were cut, or 0. Above 0, all of these hold no AP; see `cut_at`.
 
     Example:
         >>> from uniondet_d2.data import load_dataset
@@ -113,6 +117,7 @@ class Results:
     per_class: dict[str, dict[str, float | None]] = field(default_factory=dict)
     summary: dict[str, float] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    threshold: float = 0.0
 
     @property
     def headline_table(self) -> APTable:
@@ -149,6 +154,30 @@ class Results:
         if defined_aps:
             self.summary[metric] = sum(defined_aps) / len(defined_aps)
 
+    def cut_at(self, threshold: float) -> None:
+        """Replace every AP by the precision and the recall of the headline table, which a threshold does not falsify.
+
+        Args:
+            threshold: the score below which the detections were left out.
+        """
+        table = self.headline_table
+        self.threshold = threshold
+        self.tables = {
+            "precision": replace(table, average_precision=lambda curve: _share(curve.true_positives)),
+            "recall": replace(table, average_precision=lambda curve: curve.true_positives.sum() / curve.num_positives),
+        }
+        self.per_class = {setting: table.ap_by_class() for setting, table in self.tables.items()}
+        true_positives = np.concatenate([curve.true_positives for curve in table.curves])
+        positives = sum(curve.num_positives for curve in table.curves)
+        self.summary = {
+            "precision": 100 * _share(true_positives),
+            "recall": 100 * int(true_positives.sum()) / max(1, positives),
+        }
+        self.notes.append(
+            f"No AP: the file lacks the detections that score under {threshold:g}. For the AP, run "
+            "`uniondet evaluate --config C --dataset D`, or `detect` with --threshold 0."
+        )
+
     def note_unknown_names(self, names: Iterable[str]) -> None:
         """Add a note on the names that the detections use and the data set lacks, if there are any.
 
@@ -169,7 +198,7 @@ class Results:
         """Give the scores as plain values.
 
         Returns:
-            "version", "protocol", "summary" and "notes"; each setting's APs under the setting's name; and
+            "version", "protocol", "summary", "notes" and "threshold"; each setting's APs under the setting's name; and
             "positives", the number of true instances of each class.
         """
         positives = {}
@@ -181,6 +210,7 @@ class Results:
             "protocol": self.protocol,
             "summary": self.summary,
             "notes": self.notes,
+            "threshold": self.threshold,
             **self.per_class,
             "positives": positives,
         }
@@ -191,9 +221,7 @@ class Results:
         Args:
             path: the file, which is replaced if it exists.
         """
-        content = orjson.dumps(self.to_json(), option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE)
-        with atomic_path(path) as partial:
-            partial.write_bytes(content)
+        write_json(path, self.to_json(), indent=2)
 
     def settings_by_classes(self) -> list[list[str]]:
         """Group the settings that score the same classes, and so can be shown as columns of one table.
@@ -210,7 +238,7 @@ class Results:
         """Format the metrics as a Markdown table, with the notes below it."""
         rows = [[metric, value, METRIC_DESCRIPTIONS.get(metric, "")] for metric, value in self.summary.items()]
         table = format_table(rows, ["metric", "%", f"protocol: {self.protocol}"])
-        return "\n".join([table, *self.notes])
+        return "\n".join([table, *map(printable, self.notes)])
 
     def format_classes(self) -> str:
         """Format each class's number of positives and its APs as Markdown tables."""
@@ -224,6 +252,10 @@ class Results:
         return "\n\n".join(texts)
 
 
+def _share(is_right: np.ndarray) -> float:
+    return int(is_right.sum()) / max(1, len(is_right))
+
+
 def format_table(rows: Sequence[Sequence[Any]], headers: Sequence[str]) -> str:
     """Format a Markdown table for the terminal.
 
@@ -235,5 +267,6 @@ def format_table(rows: Sequence[Sequence[Any]], headers: Sequence[str]) -> str:
         The table, with two decimals for floats and "-" for None.
     """
     # tabulate fails if a column is singled out in a table without rows.
+    rows = [[printable(name), *cells] for name, *cells in rows]
     text_columns = [0] if rows else True
     return tabulate(rows, headers, "pipe", floatfmt=".2f", missingval="-", disable_numparse=text_columns)

@@ -21,9 +21,11 @@ from .protocols import HICO_PROTOCOLS, PROTOCOLS, choose_protocol, compares_obje
 from .results import Results
 from .triplets import Triplets
 
-MAX_DETECTIONS = 20_000_000
+MAX_DETECTIONS = 50_000_000
 """The most that one file may hold, since all are kept in memory."""
 
+# No shipped config has a lower threshold.
+_LEAST_DEFAULT_THRESHOLD = 0.2
 # The share of the photos that a file may lack although they have interactions. The programs that write pickles and
 # PPDM-style files skip a photo in which they find nothing.
 _ABSENT_SHARE_ALLOWED = {
@@ -47,8 +49,8 @@ def score_file(
     """Read a file of detections and score it, as `uniondet evaluate` does.
 
     Args:
-        path: this project's JSON Lines (.jsonl, .jsonl.gz), PPDM-style predictions (.json), a V-COCO pickle (.pkl)
-            or a HICO-DET MATLAB cache (.mat, or a folder of them).
+        path: this project's JSON Lines (.jsonl, .jsonl.gz), PPDM-style or CDN's predictions (.json), a V-COCO
+            pickle (.pkl) or a HICO-DET MATLAB cache (.mat, or a folder of them).
         dataset: the ground truth, from `uniondet_d2.data.load_dataset`. The photos themselves are not needed.
         protocol: "vcoco", "hico", "hico-qpic" or "triplet", in place of the data set's own metric.
         missing: what to do about photos that the file lacks. "empty" counts them as having no detections, and
@@ -59,7 +61,8 @@ def score_file(
         pixel_base: for PPDM-style predictions, how boxes count pixels: "0" (PPDM), "1" or "continuous" (QPIC).
 
     Returns:
-        The metrics, the AP of each class, and notes on anything that was left out.
+        The metrics, the AP of each class, and notes on anything that was left out. A file that was cut at a
+        threshold has no true AP, and gets its precision and its recall instead.
 
     Raises:
         UserError: if the file is faulty, or does not fit the data set or the options. A fault is never passed over
@@ -94,9 +97,10 @@ def score_file(
     label_index = LabelIndex(
         dataset.vocabulary, ignore_unknown=ignore_unknown, keep_unknown_objects=not compares_object_classes(protocol)
     )
+    thresholds: set[float | None] = set()
     match file_format:
         case DetectionsFormat.JSON_LINES:
-            chunks = read_jsonl(path, dataset, photo_index, label_index)
+            chunks = read_jsonl(path, dataset, photo_index, label_index, thresholds)
         case DetectionsFormat.PPDM:
             chunks = read_ppdm_predictions(path, dataset, photo_index, label_index, verb_order, pixel_base)
         case DetectionsFormat.MATLAB_CACHE:
@@ -118,10 +122,22 @@ def score_file(
 
     results = PROTOCOLS[protocol](dataset, detections)
     results.note_unknown_names(label_index.ignored)
+    results.notes += label_index.notes()
+    if threshold := _threshold_of_file(thresholds, detections):
+        results.cut_at(threshold)
     if num_absent:
         outcome = "are left out, so this is not the whole set's score" if missing == "skip" else "have no detections"
         results.notes.append(f"{num_absent:,} photos are not in the file and {outcome}.")
     return results
+
+
+def _threshold_of_file(thresholds: set[float | None], detections: Triplets) -> float:
+    """The highest score at which any line was cut, from the `thresholds` that `read_jsonl` has collected."""
+    threshold = max((value for value in thresholds if value is not None), default=0.0)
+    # An uncut run of `detect` has many rows that score next to nothing.
+    if None in thresholds and len(detections) and detections.scores.min() >= _LEAST_DEFAULT_THRESHOLD:
+        return max(threshold, float(detections.scores.min()))
+    return max(threshold, 0.0)
 
 
 def _can_score(protocol: str, file_format: DetectionsFormat) -> bool:

@@ -3,7 +3,10 @@
 From Python:
 
 - predictor.py: `Predictor`, for one photo, a batch or a stream.
-- loading.py: loading and saving a model's weights.
+- photo_check.py: refusing an array that is no photo.
+- loading.py: loading a model's weights.
+- stock_classes.py: what detectron2's `DefaultPredictor` and checkpointer do differently for this project's models.
+- scoring.py: scoring a model on a data set.
 - overlap.py: running the stages of a stream at the same time, in bounded memory.
 
 The job behind the command:
@@ -13,6 +16,5 @@ The job behind the command:
 - output_folder.py: choosing the output folder, and keeping its pictures apart from the inputs.
 - workers.py: starting several processes and giving each its share.
 - annotator.py: what one process does with its share.
-- console.py: the printed triplets, errors and progress bars.
 - journal.py: the results so far, from which a killed run resumes. The labeller uses it too.
 """

@@ -7,22 +7,23 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple, cast
+from typing import Any, NamedTuple, cast
 
 import cv2
 import numpy as np
 import orjson
 
 from ..data.detections import detections_line
+from ..data.photos import photo_digest, photo_orientation
 from ..errors import UserError
 from ..outputs import write_picture
-from ..progress import progress_bar
+from ..progress import print_lines, progress_bar, tell
+from ..video.camera import CameraReader
 from ..video.reader import Frame, VideoReader
 from ..video.writer import video_writer
 from ..visualization import draw_interactions
 from ..visualization.facts import Row
 from ..visualization.text import describe_interactions
-from .console import print_error, print_triplets
 from .journal import JournalSpan, JournalWriter, read_values
 from .overlap import results_in_order
 from .predictor import Attempt, Output, Predictor
@@ -54,10 +55,11 @@ class WorkSummary:
 
 
 class _PhotoResult(NamedTuple):
-    """A photo's line for the detections file, and the interactions in that line."""
+    """A photo's line for the detections file, the interactions in that line, and how many people were left out."""
 
     line: bytes
     rows: list[Row]
+    left_out: int
 
 
 class Annotator:
@@ -139,7 +141,7 @@ class Annotator:
                     self._journal.append(source.key, result.line)
                     self._summary.photos += 1
                     if not self._quiet:
-                        print_triplets(source.name, describe_interactions(result.rows))
+                        _print_triplets(source.name, describe_interactions(result.rows), result.left_out)
                 progress.update()
 
     def _finish_photo(self, source: Source, attempt: Attempt) -> _PhotoResult | UserError:
@@ -150,45 +152,52 @@ class Annotator:
         rows = output["interactions"].to_records()
         if self._picture_folder is not None:
             _write_jpeg(self._picture_folder / source.picture, draw_interactions(bgr, rows))
+        file = cast(Path, source.origin)
+        identity = {"digest": photo_digest(file), "orientation": photo_orientation(file)}
+        line = detections_line(source.name, rows, **self._circumstances(bgr, output), **identity)
+        return _PhotoResult(line, rows, _people_left_out(output))
+
+    def _circumstances(self, bgr: np.ndarray, output: Output) -> dict[str, Any]:
+        """The keys of a line that say what its rows refer to, and what they lack."""
         height, width = bgr.shape[:2]
-        return _PhotoResult(detections_line(source.name, rows, height=height, width=width), rows)
+        keys = {"height": height, "width": width, "threshold": self._predictor.model.score_thresh}
+        if left_out := _people_left_out(output):
+            keys["people_left_out"] = left_out
+        return keys
 
     def _run_video(self, source: Source, finished_lines: Iterator[bytes]) -> None:
         """Annotate a video or a camera stream to its end, and mark it as done."""
         with ExitStack() as stack:
-            video = stack.enter_context(VideoReader(source.origin))
+            video = CameraReader(source.origin) if isinstance(source.origin, int) else VideoReader(source.origin)
+            stack.enter_context(video)
             progress = stack.enter_context(
                 progress_bar(source.name, video.frame_count or None, "frame", visible=self._show_progress)
             )
-            write_frame: Callable[[np.ndarray], None] | None = None
+            write_frame: Callable[[np.ndarray, float], None] | None = None
             if self._picture_folder is not None:
                 write_frame = stack.enter_context(video_writer(self._picture_folder / source.picture, video.fps))
 
-            frames_written = 0
             printed_triplets = None
             try:
                 for frame, rows in self._frames_with_rows(source, video, finished_lines):
                     if write_frame is not None:
-                        picture = draw_interactions(frame.bgr, rows)
-                        for _ in range(_copies_to_write(frame, video, frames_written)):
-                            write_frame(picture)
-                            frames_written += 1
+                        write_frame(draw_interactions(frame.bgr, rows), frame.time)
                     if not self._quiet:
                         # The scores change in every frame, so only a change in the triplets is worth printing.
                         triplets = sorted(describe_interactions(rows, scores=False))
                         if triplets != printed_triplets:
-                            print_triplets(f"{source.name} at {frame.time:.2f} s", describe_interactions(rows))
+                            _print_triplets(f"{source.name} at {frame.time:.2f} s", describe_interactions(rows))
                             printed_triplets = triplets
                     progress.update()
             except KeyboardInterrupt:
                 # Ctrl-C is the normal way to end a recording, whose video must then be finished and kept.
-                if not video.is_camera:
+                if not isinstance(video, CameraReader):
                     raise
         video.check_complete()
         self._journal.append(source.done_key, b"true")
 
     def _frames_with_rows(
-        self, source: Source, video: VideoReader, finished_lines: Iterator[bytes]
+        self, source: Source, video: VideoReader | CameraReader, finished_lines: Iterator[bytes]
     ) -> Iterator[tuple[Frame, list[Row]]]:
         """Yield each frame with its interactions, and journal those that are new."""
         frames = iter(video)
@@ -197,11 +206,11 @@ class Annotator:
         for line, frame in zip(finished_lines, frames, strict=False):
             yield frame, orjson.loads(line)["interactions"]
 
-        for frame, output in self._predict_frames(frames, live=video.is_camera):
+        for frame, output in self._predict_frames(frames, live=isinstance(video, CameraReader)):
             rows = output["interactions"].to_records()
-            height, width = frame.bgr.shape[:2]
             seconds = round(frame.time, _TIME_DECIMALS)
-            line = detections_line(source.name, rows, frame=frame.number, time=seconds, height=height, width=width)
+            circumstances = self._circumstances(frame.bgr, output)
+            line = detections_line(source.name, rows, frame=frame.number, time=seconds, **circumstances)
             self._journal.append(source.key, line)
             self._summary.frames += 1
             yield frame, rows
@@ -228,18 +237,20 @@ class Annotator:
 
     def _report_broken(self, source: Source, error: UserError) -> None:
         self._summary.broken.append(source.name)
-        print_error(error)
+        tell(f"error: {error}")
 
 
-def _copies_to_write(frame: Frame, video: VideoReader, frames_written: int) -> int:
-    """How many times a frame goes into the annotated video.
+def _print_triplets(title: str, triplets: Sequence[str], left_out: int = 0) -> None:
+    """Print what names a photo or a frame, and below it the indented `triplets` and how many people are `left_out`."""
+    lines = [*triplets] or ["no interactions"]
+    if left_out:
+        lines.append(f"{left_out} {'person is' if left_out == 1 else 'people are'} too small or too many to judge")
+    print_lines(title, *(f"  {line}" for line in lines))
 
-    A camera does not wait for the model, so frames are missed. Repeating the others keeps the video in real time.
-    """
-    if not video.is_camera:
-        return 1
-    frames_due = round(frame.time * video.fps) + 1
-    return frames_due - frames_written
+
+def _people_left_out(output: Output) -> int:
+    instances = output["instances"]
+    return int(instances.left_out.sum()) if instances.has("left_out") else 0
 
 
 def _write_jpeg(path: Path, bgr: np.ndarray) -> None:

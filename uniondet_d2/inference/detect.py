@@ -7,8 +7,8 @@ A run has three steps:
 3. The main process merges the journal into interactions.jsonl (`_DetectionJob.finish`).
 """
 
+import itertools
 import os
-import sys
 from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -20,10 +20,11 @@ from detectron2.config import CfgNode
 from detectron2.utils import comm
 
 from ..errors import UserError, first_few
-from ..outputs import StrPath, check_outputs, remove_partial_files
+from ..outputs import PICTURE_KIND, OutputFile, StrPath, check_outputs, claim_outputs, remove_partial_files
+from ..progress import tell
 from .annotator import Annotator, WorkSummary
 from .journal import Journal, JournalSpan, JournalWriter
-from .loading import digest, model_settings
+from .loading import digest, model_files, model_settings
 from .output_folder import DETECTIONS_FILE, choose_output_folder, mark_output_folder
 from .predictor import Predictor
 from .sources import Source, camera_index, camera_source, find_sources
@@ -71,12 +72,14 @@ def detect(
 
 @dataclass(frozen=True)
 class _Share:
-    """What the main process sends to each process. `Annotator` explains the fields."""
+    """What the main process sends to each process. `Annotator` and `claim_outputs` explain the fields."""
 
     sources: list[Source]
     finished_frames: dict[str, list[JournalSpan]]
     writer: JournalWriter
     picture_folder: Path | None
+    pictures: list[OutputFile]
+    overwrite: bool
 
 
 class _DetectionJob:
@@ -85,6 +88,7 @@ class _DetectionJob:
     def __init__(
         self, cfg: CfgNode, inputs: Sequence[StrPath], output: StrPath | None, *, pictures: bool, overwrite: bool
     ) -> None:
+        self._cfg = cfg
         self._inputs = inputs
         self._writes_pictures = pictures
         self._overwrite = overwrite
@@ -109,31 +113,29 @@ class _DetectionJob:
 
         if journal.resumed:
             done_count = len(self._sources) - len(remaining)
-            print(f"Resuming: {done_count} of {len(self._sources)} inputs are done.", file=sys.stderr)
-            picture_folders = {file.parent for file in self._picture_files(self._sources)}
+            tell(f"Resuming: {done_count} of {len(self._sources)} inputs are done.")
+            picture_folders = {file.path.parent for file in self._picture_files(self._sources)}
             remove_partial_files({self._output, *picture_folders})
-        elif not self._overwrite:
-            # A resumed run may replace pictures, since they are its own. A new run may not.
-            check_outputs(self._picture_files(remaining))
+        check_outputs(self._picture_files(remaining), overwrite=self._overwrite)
         return self._divide(remaining, process_count)
 
     def finish(self, summaries: Sequence[WorkSummary]) -> list[str]:
         """Write the detections file, print what the processes did, and return the names of the broken sources."""
         if self._journal.has_unpublished_work():
             self._journal.publish(source.key for source in self._sources)
-            print(f"{_describe_speed(summaries)}Results are in {self._journal.result}", file=sys.stderr)
+            tell(f"{_describe_speed(summaries)}Results are in {self._journal.result}")
         broken = sorted(name for summary in summaries for name in summary.broken)
         input_count = len(self._sources)
         if broken and input_count > 1:
-            print(f"error: {len(broken)} of {input_count} inputs are broken: {first_few(broken)}", file=sys.stderr)
+            tell(f"error: {len(broken)} of {input_count} inputs are broken: {first_few(broken)}")
         return broken
 
     def _protect_inputs(self) -> None:
         """Refuse outputs that would replace an input, or be taken for one by a later run."""
         input_files = [source.origin for source in self._sources if isinstance(source.origin, Path)]
-        output_files = [self._journal.result, *self._picture_files(self._sources)]
+        output_files: list[Path | OutputFile] = [self._journal.result, *self._picture_files(self._sources)]
         # Whether earlier results may be replaced is known only once the journal is open, so that is checked later.
-        check_outputs(output_files, input_files, overwrite=True)
+        check_outputs(output_files, itertools.chain(input_files, model_files(self._cfg)), overwrite=True)
         if self._writes_pictures:
             mark_output_folder(self._output, self._inputs)
 
@@ -154,15 +156,18 @@ class _DetectionJob:
         picture_folder = self._output if self._writes_pictures else None
         # Videos take far longer than photos. Putting them next to each other spreads them evenly.
         videos_first = sorted(sources, key=lambda source: source.is_photo)
+        parts = [videos_first[rank::process_count] for rank in range(process_count)]
         return [
-            _Share(videos_first[rank::process_count], finished_frames, journal.writer(), picture_folder)
-            for rank in range(process_count)
+            _Share(part, finished_frames, journal.writer(), picture_folder, self._picture_files(part), self._overwrite)
+            for part in parts
         ]
 
-    def _picture_files(self, sources: Iterable[Source]) -> list[Path]:
+    def _picture_files(self, sources: Iterable[Source]) -> list[OutputFile]:
         if not self._writes_pictures:
             return []
-        return [self._output / source.picture for source in sources]
+        # A resumed run may replace the pictures that it drew before it was killed.
+        kind = PICTURE_KIND if self._journal.resumed else None
+        return [OutputFile(self._output / source.picture, kind) for source in sources]
 
 
 def _process_share(cfg: CfgNode, share: _Share, *, quiet: bool) -> WorkSummary:
@@ -172,7 +177,8 @@ def _process_share(cfg: CfgNode, share: _Share, *, quiet: bool) -> WorkSummary:
     if cfg.MODEL.DEVICE == "cuda" and comm.get_world_size() > 1:
         _select_own_gpu()
     predictor = Predictor(cfg)
-    with share.writer as writer:
+    # The journal's lock covers the pictures.
+    with claim_outputs(share.pictures, overwrite=share.overwrite, lock=False), share.writer as writer:
         show_progress = comm.is_main_process()
         annotator = Annotator(predictor, writer, share.picture_folder, quiet=quiet, show_progress=show_progress)
         return annotator.run(share.sources, share.finished_frames)

@@ -5,20 +5,19 @@ A journal is a hidden folder beside the result file. It holds:
 - settings.json: what decides the results. Only a run with equal settings resumes the journal.
 - 1.jsonl, 2.jsonl, ...: `[key, value]` lines. Each writer appends to a new file of its own, so processes need
   no lock among them, and a line that a kill cut short is never read or continued.
-- lock: keeps a second run out.
 """
 
 import shutil
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, BinaryIO, Self
 
 import orjson
-from filelock import FileLock, Timeout
 
 from ..errors import UserError, first_few
-from ..outputs import StrPath, atomic_path, write_json
+from ..outputs import StrPath, atomic_path, claim_outputs, keep_earlier_result, write_json
 
 _FORMAT_VERSION = 1
 """Stored with the settings, so that a journal in another format is not resumed."""
@@ -110,7 +109,7 @@ class Journal:
         resumed: whether entering found a journal with equal settings.
 
     Raises:
-        UserError: on entry, if another run holds the journal, or if something would be replaced without `overwrite`.
+        UserError: on entry, as `claim_outputs` does, or if another run's journal would be lost without `overwrite`.
 
     Example:
         A first run finishes one of two photos and stops:
@@ -142,16 +141,12 @@ class Journal:
         self._overwrite = overwrite
         self._folder = self.result.with_name(f".{self.result.name}.journal")
         self._settings_file = self._folder / "settings.json"
-        self._lock = FileLock(self._folder / "lock")
+        self._claim = ExitStack()
         self._spans: dict[str, list[JournalSpan]] = {}
         self._last_file_number = 0
 
     def __enter__(self) -> Self:
-        self._folder.mkdir(parents=True, exist_ok=True)
-        try:
-            self._lock.acquire(blocking=False)
-        except Timeout:
-            raise UserError(f"another run is writing {self.result}") from None
+        self._claim.enter_context(claim_outputs([self.result], overwrite=self._overwrite))
         try:
             self._resume_or_start()
         except BaseException:
@@ -160,10 +155,9 @@ class Journal:
         return self
 
     def __exit__(self, *error: object) -> None:
-        keep = self.has_unpublished_work()
-        self._lock.release()
-        if not keep:
-            shutil.rmtree(self._folder, ignore_errors=True)
+        with self._claim:
+            if not self.has_unpublished_work():
+                shutil.rmtree(self._folder, ignore_errors=True)
 
     def __contains__(self, key: str) -> bool:
         return key in self._spans
@@ -217,9 +211,16 @@ class Journal:
 
         Args:
             keys: those whose values belong in the result, in the order wanted. Other values are dropped.
+
+        Raises:
+            UserError: if there are no values and an earlier result, or if the file was changed meanwhile.
         """
+        keys = list(keys)
+        values = self.values(keys)
+        if not any(key in self for key in keys):
+            keep_earlier_result(self.result, "nothing could be read")
         with atomic_path(self.result) as partial, partial.open("wb") as lines:
-            lines.writelines(value + b"\n" for value in self.values(keys))
+            lines.writelines(value + b"\n" for value in values)
         self.finish()
 
     def finish(self) -> None:
@@ -243,7 +244,7 @@ class Journal:
         write_json(self._settings_file, self._settings)
 
     def _refuse_to_replace(self, stored_settings: dict[str, Any]) -> None:
-        """Raise `UserError` if starting anew would lose another run's work, finished or not."""
+        """Raise `UserError` if starting anew would lose another run's unfinished work."""
         remedy = "choose another output, or pass --overwrite"
         if self.has_unpublished_work():
             names = stored_settings | self._settings
@@ -252,8 +253,6 @@ class Journal:
                 f"{self.result} belongs to an unfinished run that differs in: {first_few(changed)}; "
                 f"repeat its command to finish it, {remedy}"
             )
-        if self.result.exists():
-            raise UserError(f"{self.result} holds another run's results; {remedy}")
 
     def _files(self) -> list[Path]:
         """The writers' files, oldest first."""

@@ -1,17 +1,22 @@
 """Loading the trained model that a config describes, and telling whether it is still the same."""
 
 import hashlib
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from detectron2.config import CfgNode
 from detectron2.modeling import META_ARCH_REGISTRY, build_model
 
+from ..config.loading import files_read
+from ..data.catalog import dataset_files
 from ..errors import UserError
 from ..modeling import load_trained_weights
-from ..modeling.checkpoints import local_weights
+from ..outputs import StrPath, file_version
 from ..registries import require_registered
 from ..runtime.onnx_model import OnnxModel
-from .sources import file_version
+from ..weight_files import local_weights
 
 
 def load_model(cfg: CfgNode) -> Any:
@@ -32,6 +37,18 @@ def load_model(cfg: CfgNode) -> Any:
     model = build_model(cfg)
     load_trained_weights(model, cfg.MODEL.WEIGHTS)
     return model
+
+
+def model_files(cfg: CfgNode) -> Iterator[StrPath]:
+    """Yield each file that the model of `cfg` is made from, so that no command writes over one."""
+    options = cfg.MODEL.UNIONDET
+    yield from files_read(cfg)
+    with suppress(UserError):  # The same error is raised, and then reported, when the model is loaded.
+        yield local_weights(cfg.MODEL.WEIGHTS)
+    if options.VOCABULARY:
+        yield from dataset_files(options.VOCABULARY)
+    for source in (options.DETR.SOURCE, options.SIGLIP.SOURCE):
+        yield from Path(source).glob("*")
 
 
 def model_settings(cfg: CfgNode) -> dict[str, object]:

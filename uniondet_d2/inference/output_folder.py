@@ -3,14 +3,12 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from ..data.file_search import is_output_folder, mark_as_output
 from ..errors import UserError
 from ..outputs import StrPath, unused_paths
 
 DETECTIONS_FILE = "interactions.jsonl"
 DEFAULT_OUTPUT = Path("output", "detect")
-
-_MARKER_FILE = ".uniondet-output"
-"""An empty file that tells later runs not to search its folder for photos."""
 
 
 def choose_output_folder(requested: StrPath | None, *, overwrite: bool) -> Path:
@@ -53,10 +51,4 @@ def mark_output_folder(output: Path, inputs: Sequence[StrPath]) -> None:
         if resolved_output == resolved_input or (lies_in_input and not will_be_skipped):
             raise UserError(f"pictures in {output} would mix with the inputs; choose a new folder as --output")
     if is_empty:
-        output.mkdir(parents=True, exist_ok=True)
-        (output / _MARKER_FILE).touch()
-
-
-def is_output_folder(folder: Path) -> bool:
-    """Return whether `mark_output_folder` has marked `folder` itself; its parents are not looked at."""
-    return (folder / _MARKER_FILE).exists()
+        mark_as_output(output)

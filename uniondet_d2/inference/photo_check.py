@@ -1,14 +1,9 @@
 """Refusing an array that is not an 8-bit BGR photo, in `Predictor` and in detectron2's `DefaultPredictor` alike."""
 
-import functools
-from typing import Any
-
 import numpy as np
-from detectron2.engine import DefaultPredictor
 
 from ..data.photos import check_pixel_count
 from ..errors import UserError
-from ..modeling import UnionDet
 
 _EXPECTED = "a photo is an (H, W, 3) uint8 BGR array"
 
@@ -33,20 +28,3 @@ def check_photo(photo: object) -> np.ndarray:
         raise UserError(f"{_EXPECTED}, not {photo.shape} {photo.dtype}")
     check_pixel_count("the photo", *photo.shape[:2])
     return photo
-
-
-def check_photos_in_default_predictor() -> None:
-    """Make `DefaultPredictor` call `check_photo` when its model is a `UnionDet`. Other models are not affected.
-
-    The model cannot do this check itself. `DefaultPredictor` has no hook, turns every array into float32 before the
-    model sees it, and fails on a grey photo with NumPy's "axes don't match array".
-    """
-    stock_call = DefaultPredictor.__call__
-
-    @functools.wraps(stock_call)
-    def checked_call(self: DefaultPredictor, original_image: np.ndarray) -> Any:
-        if isinstance(self.model, UnionDet):
-            check_photo(original_image)
-        return stock_call(self, original_image)
-
-    DefaultPredictor.__call__ = checked_call

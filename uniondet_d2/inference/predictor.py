@@ -39,7 +39,8 @@ class Predictor:
     """Finds interactions in photos. It is `DefaultPredictor` with paths, batches and streams.
 
     A photo is a path or an (H, W, 3) uint8 BGR array. An output is a dict with "instances" and "interactions", on the
-    host and in the photo's own pixels. Outputs share no memory, and threads may share a predictor.
+    host and in the photo's own pixels. Outputs share no memory, and threads may share a predictor. It can
+    be pickled, and on a CPU it goes on working in a forked process.
 
     Args:
         cfg: a config with trained weights. The default is that of `get_config()`.
@@ -67,9 +68,23 @@ class Predictor:
             raise UserError(f"the batch size must be at least 1, not {batch_size}")
         self.model = load_model(get_config() if cfg is None else cfg)
         self.vocabulary = self.model.vocabulary
+        self.batch_size = batch_size or (_CUDA_BATCH_SIZE if torch.device(self.model.device).type == "cuda" else 1)
+        self._home_process = os.getpid()
+        self._start_threads()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"model": self.model, "vocabulary": self.vocabulary, "batch_size": self.batch_size}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._home_process = os.getpid()
+        self._start_threads()
+
+    def _start_threads(self) -> None:
+        """Make the threads of this process. A forked one inherits none of its parent's."""
+        self._thread_process = os.getpid()
         device = torch.device(self.model.device)
         on_cuda = device.type == "cuda"
-        self.batch_size = batch_size or (_CUDA_BATCH_SIZE if on_cuda else 1)
         # torch hands out streams from a small pool for each priority. With a priority of its own, this stream can
         # never be the one on which a CUDA graph is being captured.
         self._copy_stream = torch.cuda.Stream(device, priority=-1) if on_cuda else None
@@ -90,6 +105,9 @@ class Predictor:
         Raises:
             UserError: for an unreadable file, or an array that is not 8-bit BGR.
         """
+        if os.getpid() != self._home_process:
+            # After a fork, GNU OpenMP waits for ever in a thread that had used it before. The model's thread is new.
+            return self.batch([photo])[0]
         # torch takes only arrays that are writable and have no negative strides.
         bgr = read_photo(photo) if _is_path(photo) else np.require(check_photo(photo), requirements=("C", "W"))
         return self.model([_model_input(torch.from_numpy(bgr))])[0]
@@ -137,6 +155,8 @@ class Predictor:
         """
         if _is_path(photos) or (isinstance(photos, np.ndarray) and photos.ndim != 4):
             raise UserError("expected several photos; for one, call the predictor itself")
+        if os.getpid() != self._thread_process:
+            self._start_threads()
         for attempts in results_in_order(map(self._start, self._batches(photos)), _BATCHES_AHEAD):
             yield from attempts
 

@@ -3,14 +3,14 @@
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path, PurePosixPath
 
-from ..data.photos import PHOTO_SUFFIXES, find_files
+from ..data.detections import name_as_text
+from ..data.file_search import find_files
+from ..data.photos import is_photo
 from ..errors import UserError, first_few
-from ..outputs import StrPath
-from ..video.reader import VIDEO_SUFFIXES
-from .output_folder import is_output_folder
+from ..outputs import StrPath, file_version
+from ..video.reader import is_video, opens_as_video
 
 _MAX_CAMERA_DIGITS = 4
 """A longer number, such as a date, is taken for the name of a missing file."""
@@ -25,17 +25,14 @@ class Source:
         name: its "file_name" in the detections file.
         picture: the path of the annotated photo or video, relative to the output folder.
         key: the journal key of its results. A file that changes gets another key, and so is done again.
+        is_photo: whether this is a still photo, as opposed to a video or a camera.
     """
 
     origin: Path | int
     name: str
     picture: str
     key: str
-
-    @property
-    def is_photo(self) -> bool:
-        """Whether this is a still photo, as opposed to a video or a camera."""
-        return isinstance(self.origin, Path) and not _is_video(self.origin)
+    is_photo: bool
 
     @property
     def done_key(self) -> str:
@@ -74,7 +71,7 @@ def camera_source(index: int, recording: int) -> Source:
         A source named like camera0, camera0-2, camera0-3, ...
     """
     name = f"camera{index}" if recording == 1 else f"camera{index}-{recording}"
-    return Source(origin=index, name=name, picture=f"{name}.mp4", key=name)
+    return Source(origin=index, name=name, picture=f"{name}.mp4", key=name, is_photo=False)
 
 
 def find_sources(inputs: Sequence[StrPath]) -> list[Source]:
@@ -95,26 +92,12 @@ def find_sources(inputs: Sequence[StrPath]) -> list[Source]:
     files = _files_by_name(inputs)
     if not files:
         raise UserError(f"no photos or videos in {first_few(inputs)}")
-    pictures = _picture_names(files)
+    suffixes = {name: ".mp4" if _is_video(file) else ".jpg" for name, file in files.items()}
+    pictures = _picture_names(suffixes)
     return [
-        Source(origin=file, name=name, picture=pictures[name], key=f"{name} {file_version(file)}")
+        Source(file, name, pictures[name], key=f"{name} {file_version(file)}", is_photo=suffixes[name] == ".jpg")
         for name, file in sorted(files.items())
     ]
-
-
-def file_version(file: StrPath) -> str:
-    """Describe the state of a file without reading it.
-
-    Args:
-        file: any path.
-
-    Returns:
-        Text that changes when the file does: its size and modification time. Empty if there is no such file.
-    """
-    if not os.path.isfile(file):
-        return ""
-    status = os.stat(file)
-    return f"{status.st_size} {status.st_mtime_ns}"
 
 
 def _files_by_name(inputs: Sequence[StrPath]) -> dict[str, Path]:
@@ -125,39 +108,26 @@ def _files_by_name(inputs: Sequence[StrPath]) -> dict[str, Path]:
     for root in map(Path, inputs):
         input_folder = Path(os.path.abspath(root if root.is_dir() else root.parent))
         input_folders.append(input_folder)
-        for file in _input_files(root):
+        for file in find_files(root, lambda file: is_video(file) or is_photo(file), "photos or videos"):
             absolute = Path(os.path.abspath(file))
             if absolute not in found:
                 found[absolute] = file
-                by_short_name[_as_text(absolute.relative_to(input_folder))] = file
+                by_short_name[name_as_text(absolute.relative_to(input_folder).as_posix())] = file
     if len(by_short_name) == len(found):
         return by_short_name
     common_folder = os.path.commonpath(input_folders)
-    return {_as_text(absolute.relative_to(common_folder)): file for absolute, file in found.items()}
+    return {name_as_text(absolute.relative_to(common_folder).as_posix()): file for absolute, file in found.items()}
 
 
-def _input_files(root: Path) -> list[Path]:
-    """The photos and videos of one input, without those in the output folders below it."""
-
-    @cache
-    def lies_in_output(folder: Path) -> bool:
-        # The input itself is never skipped, since the user has asked for it by name.
-        return folder != root and (is_output_folder(folder) or lies_in_output(folder.parent))
-
-    files = find_files(root, PHOTO_SUFFIXES | VIDEO_SUFFIXES)
-    return [file for file in files if file == root or not lies_in_output(file.parent)]
-
-
-def _picture_names(files: dict[str, Path]) -> dict[str, str]:
+def _picture_names(suffixes: dict[str, str]) -> dict[str, str]:
     """Map each source's name to that of its picture: a.png gives a.jpg, or a.png.jpg if a.jpg is taken.
 
     The names differ by more than case, because some file systems ignore it.
     """
-    suffixes = {name: ".mp4" if _is_video(file) else ".jpg" for name, file in files.items()}
     pictures = {}
     taken = set()
     # A file that has its picture's suffix already chooses first, so that a.jpg keeps its name beside a.bmp.
-    for name in sorted(files, key=lambda name: (not name.endswith(suffixes[name]), name)):
+    for name in sorted(suffixes, key=lambda name: (not name.endswith(suffixes[name]), name)):
         picture = str(PurePosixPath(name).with_suffix(suffixes[name]))
         added_suffixes = 0
         while picture.casefold() in taken:
@@ -169,9 +139,5 @@ def _picture_names(files: dict[str, Path]) -> dict[str, str]:
 
 
 def _is_video(file: Path) -> bool:
-    return file.suffix.lower() in VIDEO_SUFFIXES
-
-
-def _as_text(name: Path) -> str:
-    """Turn a path into text that JSON can hold, by writing any byte that is not UTF-8 as an escape."""
-    return os.fsencode(name.as_posix()).decode(errors="backslashreplace")
+    """A file that was named as an input may be a video under any suffix."""
+    return is_video(file) or (not is_photo(file) and opens_as_video(file))

@@ -1,30 +1,30 @@
 """Labelling a folder of photos into a data set, in a run that shows its progress and resumes after a kill."""
 
+import itertools
 import os
-import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import orjson
 from detectron2.config import CfgNode
 from tqdm import tqdm
 
-from ..config.loading import score_by_name
+from ..config.loading import follow_weights, score_by_name
 from ..data import get_vocabulary, write_hoi_dataset
 from ..data.catalog import dataset_files
-from ..data.photos import find_photos
+from ..data.file_search import find_photos
 from ..errors import UserError
 from ..inference.journal import Journal
-from ..inference.loading import model_settings
+from ..inference.loading import model_files, model_settings
 from ..inference.predictor import Predictor
-from ..inference.sources import file_version
-from ..modeling.meta_arch import choose_scorer, choose_vocabulary
-from ..outputs import check_outputs
-from ..progress import progress_options
+from ..modeling.meta_arch import choose_vocabulary
+from ..outputs import check_outputs, file_version, keep_earlier_result
+from ..progress import progress_options, tell
 from ..structures import Vocabulary
 from .annotations import MIN_ACTION_SCORE, LabelTranslator, detectable_vocabulary
 
-_MAX_ROWS = 20_000
+_MAX_ROWS = 1_000_000
 """For one photo. Training takes an action without a row for a sure negative, so even the faint rows must fit."""
 
 
@@ -38,21 +38,22 @@ def label_photos(
         inputs: photos, and folders to search recursively.
         output: the .json file to write.
         vocabulary_of: a data set, by its name or path, whose actions are labelled in place of the model's own.
-        overwrite: whether another run's output may be replaced. An input data set never is.
+        overwrite: whether another run's output may be replaced. An input never is.
 
     Returns:
         The error message of each photo that could not be read and was left out.
 
     Raises:
-        UserError: if there are no photos, the model cannot be loaded or has no SigLIP, or the output would replace
+        UserError: if no photo can be read, the model cannot be loaded or has no SigLIP, or the output would replace
             something that must be kept.
     """
     if output.suffix.lower() != ".json":
         raise UserError(f"the output must be a .json file, not {output}")
-    # This protects only the inputs. The journal decides whether an earlier result may be replaced.
-    check_outputs([output], dataset_files(vocabulary_of) if vocabulary_of else (), overwrite=True)
-    cfg, vocabulary = _set_up_labelling(cfg, vocabulary_of)
     photos = {_photo_key(path): path.absolute() for path in find_photos(inputs)}
+    files = itertools.chain(photos.values(), model_files(cfg), dataset_files(vocabulary_of) if vocabulary_of else ())
+    # The inputs are protected before any of them is read. The journal decides about an earlier result.
+    check_outputs([output], files, overwrite=True)
+    cfg, vocabulary = _set_up_labelling(follow_weights(cfg), vocabulary_of)
 
     errors = []
     with Journal(output, {"actions": vocabulary.to_json(), **model_settings(cfg)}, overwrite=overwrite) as journal:
@@ -60,10 +61,17 @@ def label_photos(
         if any(key not in journal for key in photos):
             errors = _label_remaining(photos, cfg, vocabulary, journal)
 
-        records = [
-            orjson.loads(line) | {"image_id": number, "model_labelled": True}
-            for number, line in enumerate(journal.values(photos), start=1)
+        lines = journal.values(photos)
+        labelled = [path for key, path in photos.items() if key in journal]
+        records: list[Any] = [
+            {"file_name": str(path), "image_id": number, "model_labelled": True, **orjson.loads(line)}
+            for number, (path, line) in enumerate(zip(labelled, lines, strict=True), start=1)
         ]
+        if not records:
+            raise UserError(f"no photo could be read, so {output} is not written")
+        if not any(record["interactions"] for record in records):
+            journal.finish()
+            keep_earlier_result(output, "nobody could be labelled in these photos")
         image_root = os.path.commonpath([path.parent for path in photos.values()])
         options = cfg.MODEL.UNIONDET
         info = {"description": f"Model-labelled with {options.DETR.SOURCE} and {options.SIGLIP.SOURCE}"}
@@ -74,7 +82,7 @@ def label_photos(
 
 def _set_up_labelling(cfg: CfgNode, vocabulary_of: str | None) -> tuple[CfgNode, Vocabulary]:
     """A copy of the config whose model gives labels, and the vocabulary of the data set to write."""
-    if choose_scorer(cfg) not in ("SiglipScorer", "PhraseScorer"):
+    if cfg.MODEL.UNIONDET.SCORER.NAME not in ("SiglipScorer", "PhraseScorer"):
         raise UserError("labelling needs a model with SigLIP, such as the default")
     cfg = cfg.clone()
     cfg.defrost()
@@ -109,12 +117,11 @@ def _label_remaining(photos: Mapping[str, Path], cfg: CfgNode, vocabulary: Vocab
         for key, attempt in progress:
             if isinstance(attempt, UserError):
                 errors.append(str(attempt))
-                tqdm.write(f"skipped: {attempt}", sys.stderr)
+                tell(f"skipped: {attempt}")
                 continue
             bgr, output = attempt
             annotations, interactions = translate(output["interactions"])
             record = {
-                "file_name": str(photos[key]),
                 "height": bgr.shape[0],
                 "width": bgr.shape[1],
                 "annotations": annotations,

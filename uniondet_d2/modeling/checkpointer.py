@@ -1,6 +1,6 @@
 """Saving and loading a model's weights."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -8,16 +8,20 @@ import torch
 from detectron2.checkpoint import DetectionCheckpointer
 from torch import nn
 
+from ..config.trained_models import SETTINGS_KEY
 from ..errors import UserError
 from ..outputs import atomic_path
-from .checkpoints import MODEL_ZOO_SUFFIXES, local_weights, read_checkpoint
+from ..weight_files import LAST_CHECKPOINT_FILE, last_checkpoint, local_weights, read_checkpoint
 
 
 class HoiCheckpointer(DetectionCheckpointer):
-    """detectron2's checkpointer, with the same arguments and three differences.
+    """detectron2's checkpointer, with the same arguments and a few differences.
 
-    It saves atomically, and reads .pth files without running code. It also lets the model carry rows over from another
-    vocabulary, where the stock class would drop each weight whose shape differs.
+    It saves atomically, together with the model's settings, and reads any file without running code. It also lets the
+    model carry rows over from another vocabulary, where the stock class would drop each weight whose shape differs.
+
+    Attributes:
+        before_saving: is called whenever a checkpoint is about to be written.
 
     Example:
         >>> from torch import nn
@@ -27,6 +31,8 @@ class HoiCheckpointer(DetectionCheckpointer):
         >>> checkpointer.resume_or_load("")["iteration"]
         99
     """
+
+    before_saving: Callable[[], None] | None = None
 
     def save(self, name: str, **extra: Any) -> None:
         """Save the model and the other checkpointables, so that a kill at any moment leaves a whole checkpoint.
@@ -45,20 +51,30 @@ class HoiCheckpointer(DetectionCheckpointer):
             if not value.isfinite().all():
                 raise FloatingPointError(f"{key} became infinite or NaN")
         states = {key: part.state_dict() for key, part in self.checkpointables.items()}
+        if settings := getattr(self.model, "settings", None):
+            states[SETTINGS_KEY] = settings
+        if self.before_saving is not None:
+            self.before_saving()
         target = Path(self.save_dir, f"{name}.pth")
         self.logger.info("Saving checkpoint to %s", target)
         with atomic_path(target) as partial:
             torch.save({"model": weights, **states, **extra}, partial)
-        with atomic_path(target.with_name("last_checkpoint")) as partial:
+        with atomic_path(target.with_name(LAST_CHECKPOINT_FILE)) as partial:
             partial.write_text(target.name)
+
+    def has_checkpoint(self) -> bool:
+        """Say whether `save_dir` holds a checkpoint, even if the file that names the last one is gone."""
+        return bool(self.get_checkpoint_file())
+
+    def get_checkpoint_file(self) -> str:
+        """Return the path of the last checkpoint in `save_dir`, or empty text if there is none."""
+        return str(last_checkpoint(Path(self.save_dir)) or "") if self.save_dir else ""
 
     def load(self, path: str, checkpointables: Sequence[str] | None = None) -> dict[str, Any]:
         """See `Checkpointer.load`. A missing file is a `UserError` here, and not a failed assertion."""
         return super().load(path and local_weights(path), checkpointables)
 
     def _load_file(self, filename: str) -> dict[str, Any]:
-        if filename.endswith(MODEL_ZOO_SUFFIXES):
-            return super()._load_file(filename)
         return read_checkpoint(filename)
 
     def _load_model(self, checkpoint: dict[str, Any]) -> None:

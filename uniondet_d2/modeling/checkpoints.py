@@ -1,22 +1,19 @@
-"""The checkpoint format: what a file holds besides weights, and reading one safely."""
+"""The checkpoint format: what a state dict holds besides weights."""
 
-import pickle
 from collections.abc import Mapping
-from pathlib import Path
-from typing import Any
 
 import torch
-from detectron2.utils.file_io import PathManager
 from torch import Tensor
 
 from ..errors import UserError
 from ..structures import Vocabulary
+from ..weight_files import read_checkpoint
 
 FORMAT_VERSION = 2
-# Weights in these formats are a plain detector's, from a model zoo. detectron2's own checkpointer reads them.
-MODEL_ZOO_SUFFIXES = (".pkl", ".pyth")
 PROBE_PREFIX = "network.scorer.probe."
 """The keys that a model with SigLIP has beyond those of the one-pass model."""
+
+_MODEL_ZOO_PREFIX = "detectron2://"
 
 
 def description_entries(vocabulary: Vocabulary) -> dict[str, Tensor]:
@@ -66,48 +63,6 @@ def stored_vocabulary(state: Mapping[str, Tensor]) -> Vocabulary | None:
     return Vocabulary.from_json(state["vocabulary"].cpu().numpy().tobytes().decode())
 
 
-def local_weights(path: str) -> str:
-    """Find a weights file, and download it if need be.
-
-    Args:
-        path: a value of MODEL.WEIGHTS: a path, a URL, or an address that starts with detectron2:// or uniondet://.
-
-    Returns:
-        The file's local path.
-
-    Raises:
-        UserError: if there is no such file.
-    """
-    try:
-        local = PathManager.get_local_path(path)
-    except OSError as error:
-        raise UserError(f"cannot download {path} ({error}); set MODEL.WEIGHTS to a local copy") from error
-    if not Path(local).is_file():
-        raise UserError(f"{path}: no such weights file (MODEL.WEIGHTS)")
-    return local
-
-
-def read_checkpoint(path: str) -> dict[str, Any]:
-    """Read a .pth file. Only tensors and plain values are read, so that the file cannot run code.
-
-    Args:
-        path: as for `local_weights`.
-
-    Returns:
-        The checkpoint, with the state dict under "model" even if the file holds a bare one.
-
-    Raises:
-        UserError: if the file is damaged or holds anything else.
-    """
-    try:
-        loaded = torch.load(local_weights(path), map_location="cpu", weights_only=True)
-    except (RuntimeError, OSError, EOFError, IndexError, KeyError, pickle.UnpicklingError) as error:
-        raise UserError(f"{path} is not a checkpoint of tensors, or is damaged ({type(error).__name__})") from error
-    if not isinstance(loaded, dict):
-        raise UserError(f"{path} is not a checkpoint: it holds a {type(loaded).__name__}")
-    return loaded if "model" in loaded else {"model": loaded}
-
-
 def read_vocabulary(path: str) -> Vocabulary | None:
     """Read the vocabulary of a weights file.
 
@@ -117,13 +72,7 @@ def read_vocabulary(path: str) -> Vocabulary | None:
     Returns:
         None for no file, or for a plain detector's.
     """
-    if not path or path.endswith(MODEL_ZOO_SUFFIXES):
+    # The zoo has only plain detectors, so a model can be built without downloading one.
+    if not path or path.startswith(_MODEL_ZOO_PREFIX):
         return None
     return stored_vocabulary(read_checkpoint(path)["model"])
-
-
-def lacks_probe(path: str) -> bool:
-    """Say whether the weights at `path`, which is as for `read_vocabulary`, are trained but without SigLIP's probe."""
-    if read_vocabulary(path) is None:
-        return False
-    return not any(key.startswith(PROBE_PREFIX) for key in read_checkpoint(path)["model"])

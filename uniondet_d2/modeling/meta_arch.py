@@ -1,5 +1,6 @@
 """The `UnionDet` meta-architecture: detectron2's model interface around the tensors-only network."""
 
+import json
 import threading
 import warnings
 from collections import defaultdict
@@ -16,6 +17,8 @@ from torch.nn.modules.module import _IncompatibleKeys
 
 from ..config.defaults import instance_threshold
 from ..config.ignored_keys import refuse_ignored_keys
+from ..config.loading import follow_weights
+from ..config.trained_models import describe_model
 from ..data import get_vocabulary
 from ..errors import UserError, first_few
 from ..registries import build_part, require_registered
@@ -26,7 +29,7 @@ from ..structures.ground_truth import GroundTruth
 from ..structures.input_size import InputSize, resize_image
 from ..structures.network_output import NetworkOutput, to_result
 from ..structures.typed_actions import typed_vocabulary, warn_of_typos
-from .checkpoints import description_entries, lacks_probe, read_vocabulary
+from .checkpoints import description_entries, read_vocabulary
 from .detectors.base import DETECTOR_REGISTRY, InstanceDetector
 from .heads.base import HEAD_REGISTRY, InteractionHead
 from .network import HoiNetwork
@@ -47,6 +50,7 @@ class UnionDet(nn.Module):
         input_size: how prediction resizes a photo.
         score_thresh: the lowest score of an interaction that is returned.
         runtime_options: how the network is run. The default is the tuned path.
+        settings: the JSON of the config's values that describe the model, which its checkpoints store.
 
     Attributes:
         predicts_from_cache: whether prediction goes through the feature cache too. The trainer sets it, since it
@@ -76,6 +80,7 @@ class UnionDet(nn.Module):
         input_size: InputSize,
         score_thresh: float = 0.5,
         runtime_options: RuntimeOptions | None = None,
+        settings: str = "",
     ) -> None:
         super().__init__()
         self.network = network
@@ -83,6 +88,7 @@ class UnionDet(nn.Module):
         self.input_size = input_size
         self.score_thresh = score_thresh
         self.runtime_options = runtime_options or RuntimeOptions()
+        self.settings = settings
         self.predicts_from_cache = False
         self._runtime: Runtime | None = None
         self._has_trained_heads = False
@@ -99,11 +105,14 @@ class UnionDet(nn.Module):
         Returns:
             The constructor's arguments.
         """
+        if vocabulary is None:
+            cfg = follow_weights(cfg)
         refuse_ignored_keys(cfg)
         if cfg.INPUT.FORMAT != "BGR":
             raise UserError("INPUT.FORMAT must be BGR; each detector turns that into what it needs")
+        settings = json.dumps(describe_model(cfg))
         options = cfg.MODEL.UNIONDET
-        scorer_name = options.SCORER.NAME if vocabulary else choose_scorer(cfg)
+        scorer_name = options.SCORER.NAME
         vocabulary = vocabulary or choose_vocabulary(cfg)
         require_registered(SCORER_REGISTRY, scorer_name)
         weights_vocabulary = getattr(SCORER_REGISTRY.get(scorer_name), "weights_vocabulary", None)
@@ -112,7 +121,10 @@ class UnionDet(nn.Module):
             vocabulary = replace(vocabulary, objects=with_coco_first(vocabulary.objects))
             warn_of_typos(vocabulary)
         elif not vocabulary.roles:
-            raise UserError("no action of the vocabulary takes an object")
+            # A head finds the regions of pairs, and where no action takes an object there are none.
+            cfg = cfg.clone()
+            cfg.defrost()
+            cfg.MODEL.UNIONDET.HEAD.NAME = ""
         detector = build_part(DETECTOR_REGISTRY, options.DETECTOR.NAME, cfg, weights_vocabulary or vocabulary)
         network = HoiNetwork(
             vocabulary=vocabulary,
@@ -130,6 +142,7 @@ class UnionDet(nn.Module):
             "input_size": InputSize.for_testing(cfg),
             "score_thresh": options.SCORE_THRESH,
             "runtime_options": RuntimeOptions.from_config(cfg),
+            "settings": settings,
         }
 
     @property
@@ -146,7 +159,8 @@ class UnionDet(nn.Module):
     def runtime(self) -> Runtime:
         """What runs the network. It is made on first use, and again after the weights, device or mode change."""
         with _RUNTIME_LOCK:
-            if self._runtime is None:
+            # Training changes weights at every step, but runs only the frozen detector through the runtime.
+            if self._runtime is None or not (self.training or self._runtime.is_current(self.network)):
                 self._runtime = Runtime(self.network, self.runtime_options)
             return self._runtime
 
@@ -299,15 +313,6 @@ def _finish_state_dict(model: UnionDet, state: dict[str, Tensor], prefix: str, _
         del state[key]
     for key, value in description_entries(model.weights_vocabulary).items():
         state[prefix + key] = value
-
-
-def choose_scorer(cfg: CfgNode) -> str:
-    """Name the scorer of `cfg`. A one-pass model's checkpoint under the default config runs as what it is."""
-    options = cfg.MODEL.UNIONDET
-    # Training names a vocabulary, and would fit the missing probe.
-    if options.SCORER.NAME == "SiglipScorer" and not options.VOCABULARY and lacks_probe(cfg.MODEL.WEIGHTS):
-        return "LearnedScorer"
-    return options.SCORER.NAME
 
 
 def choose_vocabulary(cfg: CfgNode) -> Vocabulary:

@@ -59,16 +59,22 @@ def carry_rows(stored: Tensor, fresh: Tensor, kind: str, source: Vocabulary, tar
     """
     source_keys = source.keys[kind]
     target_keys = target.keys[kind]
+    if not source_keys or not target_keys:  # A vocabulary need not have any roles.
+        return fresh.detach().clone()
     same_size_per_name = stored.numel() * len(target_keys) == fresh.numel() * len(source_keys)
     if not same_size_per_name or stored.shape[1:] != fresh.shape[1:]:
         return stored
 
     source_rows = {key: row for row, key in enumerate(source_keys)}
     if kind == "roles":
-        # An action's only role also goes by the action's name, so that "ride/instr" carries over to "ride".
+        # An action's only role also goes by the action's name, so that "ride/instr" carries over to "ride" and back.
         for action_key, roles in zip(source.keys["actions"], source.roles_of, strict=True):
             if len(roles) == 1:
                 source_rows[action_key] = roles[0]
+
+        for action_key, roles in zip(target.keys["actions"], target.roles_of, strict=True):
+            if len(roles) == 1 and action_key in source_rows:
+                source_rows.setdefault(target_keys[roles[0]], source_rows[action_key])
 
     stored_by_name = stored.unflatten(0, (-1, len(source_keys)))  # (repeats, names, ...)
     result = fresh.detach().clone().unflatten(0, (-1, len(target_keys)))

@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from ..structures import Vocabulary
 from ..structures.ground_truth import GroundTruth
 from ..structures.network_output import NetworkOutput
+from ..structures.slots import slot_count
 from ..structures.tensors import Detections, Features, take
 from .appearance.person_encoder import Look, PersonEncoder
 from .detectors.base import InstanceDetector
@@ -18,21 +19,31 @@ from .nms import top
 from .scoring.base import PairScorer, PairScores
 from .scoring.compatibility import Compatibility
 
+USUAL_ROWS = 500
+"""Unless a limit is set, a photo gives its best rows up to this many."""
+ROWS_OF_EACH_PERSON = 16
+"""Beside those, it gives so many of each person's best rows, so that nobody in a crowd is crowded out."""
+
+# A person whom a limit leaves without rows is reported from this score.
+_SURE_SCORE = 0.5
+# A CUDA graph scores this many people of every photo.
+_USUAL_PEOPLE = 32
+
 
 class HoiNetwork(nn.Module):
     """Joins a detector, an interaction head and a scorer.
 
-    Prediction works on padded tensors of fixed size and never reads a value back to the host. So the same code runs
-    eagerly, as a CUDA graph and as ONNX.
+    Prediction works on padded tensors, and reads no value back to the host but through `slot_count`. So the same code
+    runs eagerly, as a CUDA graph and as ONNX.
 
     Args:
         vocabulary: the names of the objects, actions and roles.
         detector: finds people and objects.
         head: finds regions with interactions; None to score from the detections alone.
         scorer: scores each person's actions and pairs.
-        max_people: P, how many of the most confident people get interactions.
+        max_people: how many of the most confident people get interactions; 0 for all.
         objects_per_role: how many objects are returned for each role of each person.
-        max_interactions: K, how many interactions are returned.
+        max_interactions: how many interactions are returned; 0 for `USUAL_ROWS` and `ROWS_OF_EACH_PERSON`.
         instance_thresh: detections up to this score are left out of the result, and so are their interactions.
     """
 
@@ -130,6 +141,7 @@ class HoiNetwork(nn.Module):
             if flipped is not None:
                 outputs = self.head.merge_flipped(outputs, self._run_head(self.head, flipped))
             regions = self.head.regions(outputs)
+        detections = self.without_padding(detections)
         person_scores, people = self.best_people(detections)
         pair_scores = self.scorer(detections, people, regions, *([look] if look else []))
 
@@ -137,11 +149,26 @@ class HoiNetwork(nn.Module):
         # interactions, but changes the score of none.
         detections = detections._replace(scores=detections.scores * (detections.scores > self.instance_thresh))
         rows = self.best_rows(pair_scores, detections, people, person_scores > self.instance_thresh)
-        return NetworkOutput(detections.boxes, detections.scores, detections.classes, *rows)
+        left_out = self._left_out(detections, people, pair_scores.left_out)
+        return NetworkOutput(detections.boxes, detections.scores, detections.classes, *rows, left_out)
+
+    def without_padding(self, detections: Detections) -> Detections:
+        """Cut off the padding that all photos' `detections` have, since the scorer's work grows with their square."""
+        # Padding may also lie between real detections, so all slots up to the last real one count.
+        is_needed = (detections.scores > 0).long().flip(1).cumsum(1) > 0
+        count = slot_count(is_needed, detections.scores.shape[1], least=max(2, self.objects_per_role))
+        return Detections(*(field[:, :count] for field in detections))
 
     def best_people(self, detections: Detections) -> tuple[Tensor, Tensor]:
         """Return the scores and the indices (B, P) of the best people among the `detections`. Padding scores 0."""
-        return top(detections.scores * (detections.classes == self.person), self.max_people)
+        scores = detections.scores * (detections.classes == self.person)
+        return top(scores, self.max_people or slot_count(scores > 0, _USUAL_PEOPLE))
+
+    def _left_out(self, detections: Detections, people: Tensor, unjudged: Tensor | None) -> Tensor:
+        """(B, N) the sure people who are not among `people`, and those whom the scorer left `unjudged` (B, P)."""
+        places = people[:, :, None] == torch.arange(detections.scores.shape[1], device=people.device)
+        left_out = (detections.classes == self.person) & (detections.scores >= _SURE_SCORE) & ~places.any(1)
+        return left_out if unjudged is None else left_out | (places & unjudged[:, :, None]).any(1)
 
     def best_rows(
         self, scores: PairScores, detections: Detections, people: Tensor, real: Tensor
@@ -166,22 +193,35 @@ class HoiNetwork(nn.Module):
         own_scores = scores.actions * self.compatibility.has_own_row
         candidates = torch.cat([own_scores, role_scores.flatten(2)], dim=2) * real[..., None]
         objects = torch.cat([torch.full_like(scores.actions, -1, dtype=torch.long), objects], dim=2)
-        best_scores, indices = top(candidates.flatten(1), self.max_interactions)
+        best_scores, indices = self._best_candidates(candidates)
 
         # A candidate's position tells its person, its action and its role.
         person = take(people, indices // candidates.shape[2])
         positions = indices % candidates.shape[2]
-        action_count = scores.actions.shape[2]
-        is_own_row = positions < action_count
-        columns = (positions - action_count).clamp(min=0) // self.objects_per_role
-        actions = torch.where(is_own_row, positions, self.compatibility.role_actions[columns])
-        roles = self.compatibility.roles[columns].masked_fill(is_own_row, -1)
+        tables = self.compatibility
+        all_actions = torch.arange(len(tables.has_own_row), device=indices.device)
+        nothing = torch.full_like(all_actions, -1)
+
+        def look_up(of_own_rows: Tensor, of_columns: Tensor) -> Tensor:
+            return torch.cat([of_own_rows, of_columns[:, None].expand(-1, self.objects_per_role).flatten()])[positions]
+
+        actions = look_up(all_actions, tables.role_actions)
+        roles = look_up(nothing, tables.roles)
+        named_classes = look_up(nothing, tables.objects)
 
         target = take(objects.flatten(1), indices)
         detected_classes = take(detections.classes, target.clamp(min=0)).masked_fill(target < 0, -1)
-        named_classes = self.compatibility.objects[columns].masked_fill(is_own_row, -1)
         row_objects = torch.where(named_classes < 0, detected_classes, named_classes)
         return torch.stack([person, target, actions, roles], dim=-1), best_scores, row_objects
+
+    def _best_candidates(self, candidates: Tensor) -> tuple[Tensor, Tensor]:
+        """The scores and the flat indices (B, K) of the rows to return, from all people's `candidates` (B, P, C)."""
+        if self.max_interactions:
+            return top(candidates.flatten(1), self.max_interactions)
+        least_in_photo = top(candidates.flatten(1), USUAL_ROWS)[0][:, -1:, None]
+        least_of_person = top(candidates.flatten(0, 1), ROWS_OF_EACH_PERSON)[0][:, -1:].reshape_as(candidates[..., :1])
+        is_wanted = candidates >= torch.minimum(least_in_photo, least_of_person)
+        return top((candidates * is_wanted).flatten(1), USUAL_ROWS + ROWS_OF_EACH_PERSON * candidates.shape[1])
 
     def losses(self, features: Features, sizes: Tensor, truth: GroundTruth) -> dict[str, Tensor]:
         """Compute the losses of every part that is trained.
@@ -197,7 +237,7 @@ class HoiNetwork(nn.Module):
         losses = {} if self.detector.frozen else self.detector.losses(features, truth)
         samples = None if self.scorer.trains_on_detections else self.detector.action_samples(features, truth)
         if samples is None:
-            samples = self.detector.detect(features, sizes)
+            samples = self.without_padding(self.detector.detect(features, sizes))
             # The scorer's loss may shape a detection's features, but not its box or its score.
             samples = samples._replace(boxes=samples.boxes.detach(), scores=samples.scores.detach())
         regions = None

@@ -9,10 +9,11 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+import torch
 from torch import Tensor
 
 from ..errors import UserError, first_few
-from ..structures import Vocabulary
+from ..structures import Vocabulary, name_key
 from ..structures.coco import COCO_OBJECTS
 from .checkpoints import PROBE_PREFIX, stored_vocabulary, upgrade_state
 from .named_rows import carry_rows, row_kinds
@@ -65,6 +66,32 @@ def match_weights(model: "UnionDet", state: Mapping[str, Tensor]) -> tuple[dict[
     return {key: value for key, value in given.items() if key in own}, missing
 
 
+def known_entries(model: "UnionDet", state: Mapping[str, Tensor]) -> dict[str, Tensor]:
+    """Find what a model learns by loading a trained model's weights.
+
+    Args:
+        model: it has loaded them.
+        state: the state dict of a `UnionDet`. A plain detector's gives nothing.
+
+    Returns:
+        For each of the model's keys that the state has, a mask of its shape. It is false in the rows of new names.
+    """
+    source = stored_vocabulary(state)
+    if source is None:
+        return {}
+    state = upgrade_state(state)
+    kinds = row_kinds(model)
+    known = {}
+    for key, own in model.state_dict().items():
+        if key in kinds and key in state:
+            stored = torch.ones(state[key].shape, dtype=torch.bool)
+            fresh = torch.zeros(own.shape, dtype=torch.bool)
+            known[key] = carry_rows(stored, fresh, kinds[key], source, model.weights_vocabulary)
+        elif key in state:
+            known[key] = torch.ones(own.shape, dtype=torch.bool)
+    return known
+
+
 def _source_vocabulary(model: "UnionDet", own: Mapping[str, Tensor], given: Mapping[str, Tensor]) -> Vocabulary:
     """The names of the given weights' rows."""
     source = stored_vocabulary(given)
@@ -74,7 +101,7 @@ def _source_vocabulary(model: "UnionDet", own: Mapping[str, Tensor], given: Mapp
                 raise _misfit("typed actions and HICO-DET's need the pairing prior, so leave MODEL.WEIGHTS as it is")
             raise UserError("the weights are for other classes or actions: leave MODEL.UNIONDET.VOCABULARY empty")
         return source
-    # detectron2's own checkpointer drops the stored vocabulary if its length is not that of the model's.
+    # Interaction weights without their vocabulary cannot be matched to any names.
     if any(key.startswith((_HEAD, _SCORER)) for key in given):
         raise UserError("the weights are for other classes or actions: build the model with them as MODEL.WEIGHTS")
     # A plain detector's checkpoint names no classes. If it has 80 they are COCO's, and otherwise the model's own.
@@ -111,7 +138,7 @@ def _check_for_training(model: "UnionDet", own: Mapping[str, Tensor], missing: l
             raise _misfit(f"they hold only some of {part}*, without {first_few(absent, 2)}")
         logger.info("%d tensors of %s* start untrained", len(absent), part)
 
-    new = [name for name in model.vocabulary.keys["objects"] if name not in source.keys["objects"]]
+    new = [name for name in model.vocabulary.interacting_objects if name_key(name) not in source.keys["objects"]]
     if new and detector.frozen and not detector.pretrained_prefixes:
         raise UserError(f"the frozen detector does not know {first_few(new)}: set MODEL.UNIONDET.DETECTOR.FREEZE False")
 

@@ -12,6 +12,7 @@ from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
 from ..outputs import atomic_path
+from ..progress import tell
 from ..structures.tensors import Features
 
 _FORMAT_VERSION = 1
@@ -42,7 +43,7 @@ class FeatureCache:
     is added: training goes round its photos again and again, so it will need all of its own entries once more.
 
     Args:
-        folder: where the entries lie. It is made if need be.
+        folder: where the entries lie. It is made if need be. If it cannot be written, nothing is added.
         max_bytes: the most that the features in the folder may take. Each process counts what was there when it
             opened the cache and what it has added itself.
         source: text that identifies everything but the image that the features depend on, such as the model's
@@ -50,18 +51,34 @@ class FeatureCache:
     """
 
     def __init__(self, folder: Path, max_bytes: float, source: str) -> None:
-        folder.mkdir(parents=True, exist_ok=True)
         self._folder = folder
         self._opened_at = time.time()
         self._source_digest = hashlib.sha256(f"{_FORMAT_VERSION} {source}".encode())
 
+        self._is_writable = True
+        self._free_bytes = 0.0
+        self._newest_first: list[Path] = []
+        try:
+            self._take_stock(max_bytes)
+        except OSError as error:
+            self._stop_writing(error)
+
+    def _take_stock(self, max_bytes: float) -> None:
+        folder = self._folder
+        folder.mkdir(parents=True, exist_ok=True)
         entries = []
         for file in folder.glob(_ENTRY_PATTERN):
-            status = file.stat()
-            entries.append((status.st_mtime, status.st_size, file))
+            with contextlib.suppress(FileNotFoundError):  # Another process may have just evicted it.
+                status = file.stat()
+                entries.append((status.st_mtime, status.st_size, file))
         self._newest_first = [file for _, _, file in sorted(entries, reverse=True)]
         used_bytes = sum(size for _, size, _ in entries)
         self._free_bytes = min(max_bytes - used_bytes, shutil.disk_usage(folder).free - _SPARE_DISK_BYTES)
+
+    def _stop_writing(self, error: Exception) -> None:
+        """The cache only saves time, so a folder that cannot be written must not stop the work."""
+        self._is_writable = False
+        tell(f"{self._folder} cannot be written ({getattr(error, 'strerror', error)}), so no features are cached.")
 
     def path(self, image: Tensor) -> Path:
         """Find where an image's entry belongs.
@@ -92,9 +109,10 @@ class FeatureCache:
         """
         try:
             stored = load_file(path)
-        except (FileNotFoundError, SafetensorError):
+        except (OSError, SafetensorError):
             return None
-        path.touch()  # The modification time stands for the last use.
+        with contextlib.suppress(OSError):
+            path.touch()  # The modification time stands for the last use.
         return {name: value.permute(0, 3, 1, 2) if value.dim() == 4 else value for name, value in stored.items()}
 
     def store(self, path: Path, features: Features) -> None:
@@ -104,6 +122,8 @@ class FeatureCache:
             path: what `path` gave for the image.
             features: tensors by name. Feature maps (B, C, H, W) are stored channels-last, as the heads read them.
         """
+        if not self._is_writable:
+            return
         stored = {}
         for name, value in features.items():
             if value.dim() == 4:
@@ -111,12 +131,15 @@ class FeatureCache:
             stored[name] = value.contiguous()
         size = sum(value.nbytes for value in stored.values())
 
-        while self._free_bytes < size and self._newest_first:
-            self._evict_if_unused(self._newest_first.pop())
-        if self._free_bytes >= size:
-            self._free_bytes -= size
-            with atomic_path(path) as partial:
-                save_file(stored, partial)
+        try:
+            while self._free_bytes < size and self._newest_first:
+                self._evict_if_unused(self._newest_first.pop())
+            if self._free_bytes >= size:
+                self._free_bytes -= size
+                with atomic_path(path) as partial:
+                    save_file(stored, partial)
+        except (OSError, SafetensorError) as error:
+            self._stop_writing(error)
 
     def _evict_if_unused(self, file: Path) -> None:
         """Delete an entry, unless it has been used since the cache was opened."""

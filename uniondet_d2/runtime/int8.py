@@ -4,11 +4,10 @@ import hashlib
 import json
 import os
 import shutil
-import sys
 import tempfile
-import threading
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import onnxruntime
@@ -17,8 +16,9 @@ from filelock import FileLock
 from torch import Tensor, nn
 
 from ..outputs import atomic_path, remove_partial_files, write_json
+from ..progress import tell
 from .feature_cache import fingerprint, weights_digest
-from .onnx_graphs import open_session, session_options, trace
+from .onnx_graphs import ProcessSession, open_session, session_options, trace
 
 _CONVERSION_VERSION = 1
 """Part of each converted file's name. Raise it whenever the conversion or a converted network's code changes."""
@@ -54,17 +54,14 @@ class Int8Network:
     """Stands in for the `forward` of a `network` that has an `int8_plan`. Threads may share it."""
 
     def __init__(self, network: nn.Module) -> None:
-        self._network = network
         self._plan: Int8Plan = network.int8_plan
-        self._lock = threading.Lock()
-        self._session: onnxruntime.InferenceSession | None = None
+        self._session = ProcessSession(partial(_open_converted, network))
 
     def __call__(self, images: Tensor) -> Tensor | dict[str, Tensor]:
         """Run the network on `images` (B, 3, H, W), and return what it would. The first call may convert it."""
-        with self._lock:
-            self._session = self._session or _open_converted(self._network)
+        session = self._session.get()
         # The linear layers choose one range for a whole batch, so a batch would let images affect each other.
-        results = [self._session.run(None, {_INPUT_NAME: image[None].contiguous().numpy()}) for image in images]
+        results = [session.run(None, {_INPUT_NAME: image[None].contiguous().numpy()}) for image in images]
         outputs = [torch.cat([torch.from_numpy(array) for array in arrays]) for arrays in zip(*results, strict=True)]
         return dict(zip(self._plan.outputs, outputs, strict=True)) if self._plan.outputs else outputs[0]
 
@@ -113,7 +110,7 @@ def _open_converted(network: nn.Module) -> onnxruntime.InferenceSession:
             remove_partial_files([file.parent])
             return _try_to_open(file) or _convert(network, keep_as=file)
     except OSError as error:
-        print(f"{file.parent} cannot be written ({error.strerror}), so each start converts again.", file=sys.stderr)
+        tell(f"{file.parent} cannot be written ({error.strerror}), so each start converts again.")
         return _convert(network, keep_as=None)
 
 
@@ -137,7 +134,7 @@ def _convert(network: nn.Module, keep_as: Path | None) -> onnxruntime.InferenceS
     from .quantization import quantize_convolutions, quantize_linear_layers  # Only a conversion needs their imports.
 
     plan = network.int8_plan
-    print(f"Converting {plan.title} to int8 for this CPU, which takes some seconds, once.", file=sys.stderr)
+    tell(f"Converting {plan.title} to int8 for this CPU, which takes some seconds, once.")
     with tempfile.TemporaryDirectory() as folder:
         file = _trace_folded(network, Path(folder))
         quantize_linear_layers(file, plan.quantizes)
@@ -145,8 +142,8 @@ def _convert(network: nn.Module, keep_as: Path | None) -> onnxruntime.InferenceS
         if calibration.get("weights") == weights_digest(network):
             quantize_convolutions(file, plan.quantizes, calibration["ranges"], _example(plan).numpy())
         if keep_as:
-            with atomic_path(keep_as) as partial:
-                shutil.copyfile(file, partial)
+            with atomic_path(keep_as) as partial_file:
+                shutil.copyfile(file, partial_file)
         return _open(file)
 
 

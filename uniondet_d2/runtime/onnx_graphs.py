@@ -1,9 +1,12 @@
 """What the export and the int8 engine share: tracing a module into an ONNX file, and opening one."""
 
+import ctypes
+import os
 import threading
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any
 
 import onnxruntime
 import torch
@@ -55,3 +58,29 @@ def session_options() -> onnxruntime.SessionOptions:
 def open_session(file: Path | str | bytes, options: onnxruntime.SessionOptions) -> onnxruntime.InferenceSession:
     """Return a session that runs an ONNX `file`, or its content, on the CPU, with these `options`."""
     return onnxruntime.InferenceSession(file, options, providers=["CPUExecutionProvider"])
+
+
+class ProcessSession:
+    """A session that each process opens for itself on first use, so that it can be pickled and survives a fork.
+
+    Args:
+        open_anew: returns the session.
+    """
+
+    def __init__(self, open_anew: Callable[[], onnxruntime.InferenceSession]) -> None:
+        self._open_anew = open_anew
+        self._lock = threading.Lock()
+        self._by_process: dict[int, onnxruntime.InferenceSession] = {}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return ProcessSession, (self._open_anew,)
+
+    def get(self) -> onnxruntime.InferenceSession:
+        """Return this process's session. Threads may share it."""
+        with self._lock:
+            if os.getpid() not in self._by_process:
+                for inherited in self._by_process.values():
+                    # Freeing it, even at exit, would wait for its threads, which a fork does not copy.
+                    ctypes.pythonapi.Py_IncRef(ctypes.py_object(inherited))
+                self._by_process[os.getpid()] = self._open_anew()
+            return self._by_process[os.getpid()]

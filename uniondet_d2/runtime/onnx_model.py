@@ -1,15 +1,18 @@
 """Running an exported ONNX file behind the same call as a `UnionDet`."""
 
+import os
+from functools import partial
 from typing import Any
 
+import onnxruntime
 import torch
 
 from ..errors import UserError
 from ..structures import Vocabulary
 from ..structures.network_output import NetworkOutput, to_result
-from .onnx_graphs import open_session, session_options
+from .onnx_graphs import ProcessSession, open_session, session_options
 
-OUTPUTS_BY_VERSION = {1: NetworkOutput._fields[:-1], 2: NetworkOutput._fields}
+OUTPUTS_BY_VERSION = {1: NetworkOutput._fields[:5], 2: NetworkOutput._fields[:6]}
 """The names of an exported file's outputs in each format. A file with a higher version is refused."""
 INPUT_NAME = "photo"
 """The name of its only input."""
@@ -36,11 +39,11 @@ class OnnxModel:
 
     def __init__(self, path: str, score_thresh: float) -> None:
         try:
-            self._session = open_session(path, session_options())
+            self._session = ProcessSession(partial(_open, os.path.abspath(path)))
+            metadata = self._session.get().get_modelmeta().custom_metadata_map
         except Exception as error:  # ONNX Runtime's errors share no closer base class.
             raise UserError(f"{path} is not a readable ONNX file ({type(error).__name__})") from error
 
-        metadata = self._session.get_modelmeta().custom_metadata_map
         if "vocabulary" not in metadata:
             raise UserError(f"{path} was not written by `uniondet export`")
         if int(metadata["format_version"]) > max(OUTPUTS_BY_VERSION):
@@ -61,7 +64,11 @@ class OnnxModel:
         results = []
         for entry in batched_inputs:
             photo = entry["image"].permute(1, 2, 0).to("cpu", torch.uint8).contiguous().numpy()
-            arrays = self._session.run(None, {INPUT_NAME: photo})
+            arrays = self._session.get().run(None, {INPUT_NAME: photo})
             output = NetworkOutput(*map(torch.from_numpy, arrays))
             results.append(to_result(output, self.vocabulary, photo.shape[:2], self.score_thresh))
         return results
+
+
+def _open(path: str) -> onnxruntime.InferenceSession:
+    return open_session(path, session_options())

@@ -79,6 +79,8 @@ class Runtime:
     def __init__(self, network: "HoiNetwork", options: RuntimeOptions) -> None:
         self._options = options
         self._plain_network = network
+        self._modules = list(network.modules())
+        self._weights_state = _state_of(self._modules)
         self._device = next(network.parameters()).device
         self.dtype = choose_dtype(options.precision, self._device) if options.tuned else torch.float32
         self.uses_int8 = options.uses_int8(self._device)
@@ -90,6 +92,10 @@ class Runtime:
     def __call__(self, images: Tensor, sizes: Tensor) -> NetworkOutput:
         """See `HoiNetwork.forward`."""
         return self._run(images, sizes)
+
+    def is_current(self, network: "HoiNetwork") -> bool:
+        """Say whether this still runs `network`, with none of its layers or weights changed or replaced since."""
+        return network is self._plain_network and _state_of(self._modules) == self._weights_state
 
     @cached_property
     def cache(self) -> FeatureCache | None:
@@ -150,17 +156,34 @@ class Runtime:
             also when they are first computed, so that results do not depend on what the cache holds.
         """
         detector = self.network.detector
-        if self.cache is None:
+        is_one_size = len({image.shape for image in images}) == 1
+        if self.cache is None and (is_one_size or detector.takes_padding):
             return {name: value.float() for name, value in detector.extract(detector.batch(images)).items()}
-        per_photo = []
-        for image in images:
-            path = self.cache.path(image)
-            features = self.cache.load(path)
-            if features is None:
-                features = {name: value.half() for name, value in detector.extract(detector.batch([image])).items()}
-                self.cache.store(path, features)
-            per_photo.append(features)
+        per_photo = [self._features_of(image) for image in images]
         return {name: _stack([features[name] for features in per_photo], self._device) for name in per_photo[0]}
+
+    def _features_of(self, image: Tensor) -> Features:
+        detector = self.network.detector
+        if self.cache is None:
+            return detector.extract(detector.batch([image]))
+        path = self.cache.path(image)
+        features = self.cache.load(path)
+        if features is None:
+            features = {name: value.half() for name, value in detector.extract(detector.batch([image])).items()}
+            self.cache.store(path, features)
+        return features
+
+
+def _state_of(modules: list[nn.Module]) -> list[object]:
+    """What changes when a layer or a weight is replaced, or when a weight is written to, which torch counts."""
+    state: list[object] = []
+    # This runs before each prediction, and the public `parameters` would take several times as long.
+    for module in modules:
+        state += map(id, module._modules.values())
+        for tensor in (*module._parameters.values(), *module._buffers.values()):
+            if tensor is not None:
+                state += (tensor.data_ptr(), None if tensor.is_inference() else tensor._version)
+    return state
 
 
 def _stack(values: list[Tensor], device: torch.device) -> Tensor:

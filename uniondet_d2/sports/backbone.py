@@ -4,7 +4,6 @@ from functools import cache
 
 import numpy as np
 import torch
-from safetensors.torch import load_file
 from torch import Tensor
 from torch.nn import functional as F
 
@@ -32,12 +31,9 @@ def layer_tokens(bgr: np.ndarray) -> Tensor:
         comes first, and then the patches row by row.
     """
     network = _load_network()
-    tokens = network.embeddings(_normalise(bgr)[None].to(network.device))
-    outputs = []
-    for layer in network.encoder.layer:
-        tokens = layer(tokens)
-        outputs.append(tokens)
-    return F.layer_norm(torch.cat(outputs), [TOKEN_WIDTH]).cpu()
+    states = network(_normalise(bgr)[None].to(network.device), output_hidden_states=True).hidden_states
+    # The first state is the input of the first layer.
+    return F.layer_norm(torch.cat(states[1:]), [TOKEN_WIDTH]).cpu()
 
 
 def _normalise(bgr: np.ndarray) -> Tensor:
@@ -50,12 +46,15 @@ def _normalise(bgr: np.ndarray) -> Tensor:
 @cache
 def _load_network() -> torch.nn.Module:
     # This import takes seconds, which the paper recipe need not spend.
-    from transformers import Dinov2Config, Dinov2Model
+    from transformers import Dinov2Model
+    from transformers.utils import logging
 
-    config_file = HubModel(REPOSITORY, REVISION).file("config.json")
-    weights_file = HubModel(REPOSITORY, REVISION).file("model.safetensors")
-    # The meta device skips the random initialisation of weights that are about to be replaced.
-    with torch.device("meta"):
-        network = Dinov2Model(Dinov2Config.from_json_file(config_file))
-    network.load_state_dict(load_file(weights_file), assign=True)
+    folder = HubModel(REPOSITORY, REVISION).folder("config.json", "model.safetensors")
+    shows_progress = logging.is_progress_bar_enabled()
+    logging.disable_progress_bar()  # Loading takes a moment, and is not worth a bar.
+    try:
+        network = Dinov2Model.from_pretrained(folder)
+    finally:
+        if shows_progress:
+            logging.enable_progress_bar()
     return network.eval().to("cuda" if torch.cuda.is_available() else "cpu")

@@ -1,6 +1,6 @@
 """The result type: scored ⟨person, action, object⟩ rows that index a photo's instances."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import torch
@@ -36,6 +36,8 @@ class Interactions:
         scores: (K,) the higher, the likelier.
         named_objects: (K,) what `object_classes` gives, if that is not the class of each object's instance. A typed
             action's object keeps its typed name, and may have no box.
+        before_threshold: all of the model's rows, if its threshold has left some out, since AP needs them. A selection
+            of rows has none.
 
     Example:
         >>> from uniondet_d2 import Role, Vocabulary
@@ -66,6 +68,7 @@ class Interactions:
     roles: Tensor
     scores: Tensor
     named_objects: Tensor | None = None
+    before_threshold: "Interactions | None" = field(default=None, init=False)
 
     def __len__(self) -> int:
         return len(self.scores)
@@ -94,7 +97,16 @@ class Interactions:
             A new `Interactions`. Tensors that are on the device already are shared with this one.
         """
         columns = {name: column.to(device) for name, column in self._columns.items()}
-        return replace(self, instances=self.instances.to(device), **columns)
+        moved = replace(self, instances=self.instances.to(device), **columns)
+        object.__setattr__(moved, "before_threshold", self.before_threshold)
+        return moved
+
+    def thresholded(self, threshold: float) -> "Interactions":
+        """Return the rows that reach a `threshold`, with all of these as their `before_threshold`."""
+        kept = self[self.scores >= threshold]
+        if len(kept) < len(self):
+            object.__setattr__(kept, "before_threshold", self)  # The class is frozen.
+        return kept
 
     @property
     def person_boxes(self) -> Boxes:

@@ -23,6 +23,7 @@ class NetworkOutput(NamedTuple):
         scores: (B, K).
         row_objects: (B, K) the name of each row's object, as an index into the vocabulary's objects, or -1. Only a
             `PhraseScorer`'s can differ from the class of the row's detection, so other ONNX files leave it out.
+        left_out: (B, N) true for a person who could not be judged. No ONNX file has it.
     """
 
     boxes: Tensor
@@ -31,6 +32,7 @@ class NetworkOutput(NamedTuple):
     rows: Tensor
     scores: Tensor
     row_objects: Tensor | None = None
+    left_out: Tensor | None = None
 
 
 def to_result(
@@ -54,10 +56,12 @@ def to_result(
         scores=output.box_scores[real],
         pred_classes=output.classes[real],
     )
+    if output.left_out is not None:
+        instances.left_out = output.left_out[real]
     instances.pred_boxes.clip(size)
     # Each detection's index once the padding is gone. The extra last entry keeps "no object" at -1.
     new_indices = torch.cat([real.cumsum(0) - 1, torch.tensor([-1])])
-    kept = (output.scores > 0) & (output.scores >= score_thresh)
+    kept = output.scores > 0
     people, objects, actions, roles = output.rows[kept].unbind(1)
     interactions = Interactions(
         instances,
@@ -69,4 +73,4 @@ def to_result(
         scores=output.scores[kept],
         named_objects=None if output.row_objects is None else output.row_objects[kept],
     )
-    return {"instances": instances, "interactions": interactions}
+    return {"instances": instances, "interactions": interactions.thresholded(score_thresh)}

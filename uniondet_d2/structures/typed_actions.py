@@ -17,6 +17,8 @@ MAX_ENTRY_LENGTH = 2000
 """The most characters of one action with its objects."""
 
 _ANY_OBJECT = "any"
+_COMMENT = re.compile(r"(^|\s)(#|//).*")
+_LIST_MARK = re.compile(r"^(\(?\d+[.)](?!\d)\s*|[-*+•]\s+)")
 _EXAMPLE = '"ride: bicycle, horse; hold: any; wave"'
 # An unknown object that is this like one of COCO's names, by difflib's measure, is probably a slip.
 _TYPO_SIMILARITY = 0.85
@@ -32,19 +34,54 @@ def read_entries(actions: TypedActions) -> tuple[str, ...]:
 
     Args:
         actions: one item or several. Each is text in which line breaks or semicolons separate the entries, or the
-            path of a UTF-8 file that holds such text.
+            path of a UTF-8 file that holds such text. It may have comments, numbers or bullets, and wrapped lines.
 
     Returns:
         The entries, such as "ride: bicycle, horse".
 
     Raises:
-        UserError: if a file cannot be read, or there is no entry.
+        UserError: if a file cannot be read, a line could be meant in two ways, or there is no entry.
     """
     items = [actions] if isinstance(actions, str | os.PathLike) else actions
-    entries = [entry.strip() for item in items for entry in re.split(r"[;\r\n]", _read_if_file(item))]
+    lines = [line for item in items for line in _whole_lines(_read_if_file(item), item)]
+    entries = [entry.strip() for line in lines for entry in line.split(";")]
     if not any(entries):
         raise UserError(f"the list of actions is empty; write them as {_EXAMPLE}")
     return tuple(filter(None, entries))
+
+
+def action_files(items: Iterable[str | os.PathLike[str]]) -> list[Path]:
+    """Return those `items` that `read_entries` reads as files."""
+    return [Path(item) for item in items if os.path.isfile(item)]
+
+
+def _whole_lines(text: str, item: str | os.PathLike[str]) -> list[str]:
+    """The lines of one item's `text` without comments and list marks, each wrapped one joined to the line above."""
+    lines: list[str] = []
+    entry_indent = 0
+    is_wrapped = False
+    for number, typed in enumerate(text.splitlines(), start=1):
+        line = _LIST_MARK.sub("", _COMMENT.sub("", typed).strip())
+        if not line:
+            continue
+        indent = len(typed) - len(typed.lstrip())
+        last_entry = lines[-1].rpartition(";")[2] if lines else ""
+        wants_objects = ":" in last_entry and last_entry.endswith((",", ":"))
+        could_be_objects = ":" not in line.partition(";")[0]
+        if could_be_objects and indent > entry_indent and (wants_objects or is_wrapped):
+            lines[-1] += f" {line}" if wants_objects else f", {line}"
+            is_wrapped = ";" not in line
+        elif could_be_objects and wants_objects:
+            place = f"line {number}" if text == item else f"{os.fspath(item)}, line {number}"
+            raise UserError(
+                f"{place}: is {line!r} an object of {last_entry.strip()!r} or an action? "
+                f"Indent it, or take the {last_entry[-1]!r} off the line above"
+            )
+        else:
+            lines.append(line)
+            entry_indent = indent
+            is_wrapped = False
+    return lines
 
 
 def _read_if_file(item: str | os.PathLike[str]) -> str:

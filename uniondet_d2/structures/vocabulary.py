@@ -220,6 +220,11 @@ class Vocabulary:
             table.append([not classes or category in classes for classes in classes_by_role])
         return table
 
+    @cached_property
+    def interacting_objects(self) -> list[str]:
+        """The person, and each class that can fill a role. A detector need not know the others."""
+        return [name for index, name in enumerate(self.objects) if index == self.person or any(self.allowed[index])]
+
     def to_json(self) -> str:
         """Write the vocabulary as text, as checkpoints store it.
 

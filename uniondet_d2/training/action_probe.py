@@ -32,6 +32,9 @@ OWN_EVIDENCE_PENALTY = 50.0
 SHARED_PENALTY = 1.0
 """On the two weights that all actions change together: those of the prior and of the evidence."""
 BIAS_PENALTY = 0.02
+KNOWN_ACTION_STEP = 0.2
+"""An action that has been fitted before changes by this share of what the same penalty would buy a new one. Its weights
+of the prior and the evidence do not change at all, since they were balanced over photos of several kinds."""
 TEXT_SPREAD_POWER = 0.25
 """A direction of the embedding is easier to learn by this power of the variance that the rivals' sentences have along
 it. Those directions tell actions apart, and the others mostly tell photos apart."""
@@ -105,12 +108,13 @@ def gather_examples(model: UnionDet, sets: Sequence[LabelledPhotos]) -> ProbeExa
     return ProbeExamples(*map(torch.cat, zip(*examples, strict=True))) if examples else None
 
 
-def fit_probe(probe: ActionProbe, examples: ProbeExamples) -> None:
+def fit_probe(probe: ActionProbe, examples: ProbeExamples, *, keep_known: bool = True) -> None:
     """Fit a probe by L-BFGS. It moves from its present weights only as far as the examples ask, so it forgets little.
 
     Args:
         probe: it is changed in place.
         examples: on the probe's device.
+        keep_known: whether the actions that have been fitted before are held more firmly than new ones.
     """
     start_logits = probe(examples.prior_logits, examples.embeddings)
     evidence = probe.evidence(examples.embeddings)
@@ -118,6 +122,8 @@ def fit_probe(probe: ActionProbe, examples: ProbeExamples) -> None:
     basis = _embedding_basis(probe)
     inputs = (examples.embeddings - mean_embedding) @ basis
 
+    is_new = ~(probe.linear.weight.any(1) & keep_known)
+    steps = torch.where(is_new, 1.0, KNOWN_ACTION_STEP)
     action_count = start_logits.shape[1]
     shapes = [(basis.shape[1], action_count), (action_count,), (2,), (action_count,)]
     changes = [start_logits.new_zeros(shape, requires_grad=True) for shape in shapes]
@@ -127,8 +133,8 @@ def fit_probe(probe: ActionProbe, examples: ProbeExamples) -> None:
 
     def compute_loss() -> Tensor:
         optimizer.zero_grad()
-        logits = start_logits + inputs @ weights + bias
-        logits = logits + shared[0] * examples.prior_logits + (shared[1] + own_evidence) * evidence
+        logits = start_logits + steps * (inputs @ weights + bias)
+        logits = logits + is_new * (shared[0] * examples.prior_logits + (shared[1] + own_evidence) * evidence)
         loss = F.binary_cross_entropy_with_logits(logits, examples.labels, examples.known, reduction="sum")
         loss = loss + sum(penalty * change.square().sum() for penalty, change in zip(penalties, changes, strict=True))
         loss.backward()
@@ -136,10 +142,10 @@ def fit_probe(probe: ActionProbe, examples: ProbeExamples) -> None:
 
     optimizer.step(compute_loss)
     with torch.no_grad():
-        probe.linear.weight += (basis @ weights).T
-        probe.linear.bias += bias - mean_embedding @ basis @ weights
-        probe.prior_weight += shared[0]
-        probe.evidence_weight += shared[1] + own_evidence
+        probe.linear.weight += (steps * (basis @ weights)).T
+        probe.linear.bias += steps * (bias - mean_embedding @ basis @ weights)
+        probe.prior_weight += is_new * shared[0]
+        probe.evidence_weight += is_new * (shared[1] + own_evidence)
 
 
 def _embedding_basis(probe: ActionProbe) -> Tensor:
@@ -162,6 +168,7 @@ class ProbeFitting(HookBase):
 
     def __init__(self, cfg: CfgNode, model: UnionDet) -> None:
         self._model = model
+        self._keep_known = cfg.SOLVER.KEEP_KNOWN > 0
         self._sets = probe_photos(cfg, model.vocabulary)
 
     def after_step(self) -> None:
@@ -176,4 +183,4 @@ class ProbeFitting(HookBase):
         if examples is None:
             logger.warning("SigLIP can look at none of the labelled people, so it goes by the actions' names alone")
         else:
-            fit_probe(self._model.network.scorer.probe, examples)
+            fit_probe(self._model.network.scorer.probe, examples, keep_known=self._keep_known)

@@ -4,7 +4,7 @@ layout_rows.py turns the labels into one example for each person, and layout_noi
 """
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import torch
 from torch import Tensor
@@ -62,7 +62,13 @@ def without_photos(records: Sequence[Record], others: Sequence[Record]) -> list[
     return [record for record in records if os.path.realpath(record["file_name"]) not in paths]
 
 
-def fit_layout_prior(prior: LayoutPrior, records: Sequence[Record], vocabulary: Vocabulary, steps: int) -> None:
+def fit_layout_prior(
+    prior: LayoutPrior,
+    records: Sequence[Record],
+    vocabulary: Vocabulary,
+    steps: int,
+    after_step: Callable[[], None] = lambda: None,
+) -> None:
     """Train a layout prior on noisy copies of the labels, and leave it frozen. It draws from torch's global generator.
 
     Args:
@@ -70,6 +76,7 @@ def fit_layout_prior(prior: LayoutPrior, records: Sequence[Record], vocabulary: 
         records: the labels. Their photos need not exist.
         vocabulary: that of the prior and of the records.
         steps: the number of optimizer steps.
+        after_step: is called after each of them, and may set weights back.
 
     Raises:
         UserError: if the records have no labelled person.
@@ -87,6 +94,7 @@ def fit_layout_prior(prior: LayoutPrior, records: Sequence[Record], vocabulary: 
             loss.backward()
             optimizer.step()
             schedule.step()
+            after_step()
     prior.requires_grad_(False)
     prior.zero_grad()
 

@@ -2,7 +2,8 @@
 
 import os
 from collections.abc import Callable
-from typing import Any
+from contextlib import ExitStack
+from typing import Any, TypeVar
 
 import detectron2.engine
 import torch
@@ -12,6 +13,10 @@ from torch import nn
 from torch.multiprocessing import ProcessRaisedException
 
 from ..errors import UserError
+
+T = TypeVar("T")
+
+_until_end_of_run = ExitStack()
 
 
 def launch(
@@ -36,20 +41,51 @@ def launch(
         UserError: if there are too few GPUs, or a process raised one.
     """
     if dist.is_torchelastic_launched():  # torchrun has started the processes already.
-        main(*args)
+        _run_to_its_end(main, *args)
         comm.synchronize()
         dist.destroy_process_group()
         return
     if num_gpus * num_machines > 1 and num_gpus > torch.cuda.device_count():
         raise UserError(f"--num-gpus is {num_gpus}, but {torch.cuda.device_count()} are here; CPUs go through torchrun")
     try:
-        detectron2.engine.launch(main, num_gpus, num_machines, machine_rank, dist_url, args)
+        detectron2.engine.launch(_run_to_its_end, num_gpus, num_machines, machine_rank, dist_url, (main, *args))
     except ProcessRaisedException as error:
         # torch passes on only the text of a process's traceback. Bad input should still get its one line.
         kind, _, message = str(error).strip().splitlines()[-1].partition(": ")
         if kind.startswith("uniondet_d2."):
             raise UserError(message) from None
         raise
+
+
+def _run_to_its_end(main: Callable[..., object], *args: Any) -> None:
+    try:
+        main(*args)
+    finally:
+        end_run()
+
+
+def at_end_of_run() -> ExitStack:
+    """Return the stack for what must outlast `setup_run`: the lock on the run's folder, and its log."""
+    return _until_end_of_run
+
+
+def end_run() -> None:
+    """Close what is on `at_end_of_run`, so that this process does not keep later runs out."""
+    _until_end_of_run.close()
+
+
+def decide_in_main_process(decide: Callable[[], T]) -> T:
+    """Call `decide` in the main process alone. Every process gets its result, or raises its `UserError`."""
+    outcome: Any = None
+    if comm.is_main_process():
+        try:
+            outcome = decide()
+        except UserError as error:
+            outcome = error
+    outcome = comm.all_gather(outcome)[0]
+    if isinstance(outcome, UserError):
+        raise outcome
+    return outcome
 
 
 def join_torchrun(device: str) -> None:

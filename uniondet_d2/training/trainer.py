@@ -4,6 +4,7 @@ import logging
 import weakref
 from collections.abc import Iterable
 from functools import partial
+from pathlib import Path
 from typing import Any, NoReturn
 
 import torch
@@ -12,6 +13,7 @@ from detectron2.engine import AMPTrainer, DefaultTrainer, HookBase, SimpleTraine
 from detectron2.modeling import META_ARCH_REGISTRY, build_model
 from detectron2.solver.build import maybe_add_gradient_clipping
 from detectron2.utils import comm
+from detectron2.utils.events import EventWriter
 from torch.nn.parallel import DistributedDataParallel
 
 from ..config.ignored_keys import SGD_KEYS, changed_keys
@@ -21,14 +23,19 @@ from ..data.combining import merged_records
 from ..data.loader import Sample
 from ..errors import UserError, first_few
 from ..modeling import HoiCheckpointer, SiglipScorer, UnionDet
-from ..modeling.checkpoints import read_vocabulary
+from ..modeling.checkpoints import stored_vocabulary, upgrade_state
 from ..modeling.scoring.learned.layout_prior import LayoutPrior
+from ..modeling.weight_matching import known_entries
 from ..registries import require_registered
 from ..structures import Vocabulary
+from ..weight_files import read_checkpoint
 from .action_probe import ProbeFitting
 from .hooks import PredictionPictures
+from .keeping import PRIOR_PREFIX, KeepKnown
 from .layout_prior import fit_layout_prior, unseen_layouts
 from .processes import fit_in_main_process
+from .run_folder import training_in, write_run_config
+from .run_log import WaitingWriters, start_log
 
 logger = logging.getLogger(__name__)
 
@@ -36,9 +43,9 @@ logger = logging.getLogger(__name__)
 class HoiTrainer(DefaultTrainer):
     """Trains a `UnionDet`. Subclass it as you would `DefaultTrainer`; train_net.py's `Trainer` does so.
 
-    Beyond the stock class, it fits the layout prior first and SigLIP's probe last, trains on several CPU processes too,
-    and stops a run that diverges with one line. Like that class, it evaluates only if a subclass has a
-    `build_evaluator`.
+    Beyond the stock class, it fits the layout prior first and SigLIP's probe last, keeps what a trained model knew,
+    trains on several CPU processes too, and stops a run that diverges with one line. Like that class, it evaluates only
+    if a subclass has a `build_evaluator`.
 
     Args:
         cfg: the training config, which is copied.
@@ -65,6 +72,7 @@ class HoiTrainer(DefaultTrainer):
                 "this model goes by the actions' names and has nothing to train: pass --eval-only, or see "
                 "docs/own-data.md for training on the labels that it writes"
             )
+        given_cfg = cfg.clone()
         cfg = cfg.clone()
         cfg.defrost()
         # Without this the model would take the vocabulary of the weights that it starts from.
@@ -83,6 +91,8 @@ class HoiTrainer(DefaultTrainer):
         self.uniondet = self.build_model(cfg)
         options = cfg.MODEL.UNIONDET
         self.uniondet.predicts_from_cache = options.CACHE.ENABLED and not options.POINTS.FLIP_TEST
+        self._keep_known = KeepKnown(self.uniondet)
+        self._resumed_from = ""
         self._prior = getattr(self.uniondet.network.scorer, "prior", None)
         self._layout_sets = [] if self._prior is None else _usable_layout_sets(cfg, self.uniondet.vocabulary)
         if self._prior is not None and self._layout_sets:
@@ -95,6 +105,7 @@ class HoiTrainer(DefaultTrainer):
         self._trainer = loop(model, data_loader, optimizer)
         self.scheduler = self.build_lr_scheduler(cfg, optimizer)
         self.checkpointer = HoiCheckpointer(model, cfg.OUTPUT_DIR, trainer=weakref.proxy(self))
+        self.checkpointer.before_saving = partial(write_run_config, given_cfg)
         self.register_hooks(self.build_hooks())
 
     @classmethod
@@ -125,7 +136,9 @@ class HoiTrainer(DefaultTrainer):
             {"params": [weight for weight in trained if weight.dim() > 1], "weight_decay": cfg.SOLVER.WEIGHT_DECAY},
             {"params": [weight for weight in trained if weight.dim() <= 1], "weight_decay": 0.0},
         ]
-        return maybe_add_gradient_clipping(cfg, torch.optim.AdamW)(groups, lr=cfg.SOLVER.BASE_LR, fused=True)
+        # Under AMP the fused step undoes the scaling of the gradients by itself, which would be after their clipping.
+        fused = not (cfg.SOLVER.AMP.ENABLED and cfg.SOLVER.CLIP_GRADIENTS.ENABLED)
+        return maybe_add_gradient_clipping(cfg, torch.optim.AdamW)(groups, lr=cfg.SOLVER.BASE_LR, fused=fused)
 
     @classmethod
     def build_train_loader(cls, cfg: CfgNode) -> Iterable[list[Sample]]:
@@ -146,13 +159,18 @@ class HoiTrainer(DefaultTrainer):
             return super().test(cfg, model, evaluators)
 
     def build_hooks(self) -> list[HookBase]:
-        """Return detectron2's usual hooks, one that fits SigLIP's probe, and one that draws for TensorBoard."""
+        """Return detectron2's usual hooks, and those that keep what was known, fit SigLIP's probe and draw."""
         hooks = super().build_hooks()
         if isinstance(self.uniondet.network.scorer, SiglipScorer):
             hooks.insert(0, ProbeFitting(self.cfg, self.uniondet))  # It goes before the last checkpoint is saved.
+        hooks.insert(0, self._keep_known)  # Every other hook must see the weights as they are after it.
         if comm.is_main_process() and self.cfg.VIS_PERIOD > 0:
             hooks.insert(-1, PredictionPictures(self.cfg))  # It goes before the last hook, which writes the events.
         return hooks
+
+    def build_writers(self) -> list[EventWriter]:
+        """Return detectron2's usual writers, which open their files only once there is something to write."""
+        return [WaitingWriters(super().build_writers)]
 
     def resume_or_load(self, resume: bool = True) -> None:
         """Load the run's last checkpoint, or else load MODEL.WEIGHTS and fit the layout prior.
@@ -161,14 +179,43 @@ class HoiTrainer(DefaultTrainer):
             resume: whether to go on from a checkpoint in OUTPUT_DIR, if there is one.
 
         Raises:
-            UserError: if that checkpoint has another vocabulary.
+            UserError: if that checkpoint is of another model.
         """
-        last_checkpoint = self.checkpointer.get_checkpoint_file() if resume else ""
-        if last_checkpoint and read_vocabulary(last_checkpoint) != self.uniondet.vocabulary:
-            raise UserError(f"the run in {self.cfg.OUTPUT_DIR} had other classes or actions, so it cannot resume")
+        self._resumed_from = self.checkpointer.get_checkpoint_file() if resume else ""
+        if self._resumed_from:
+            self._require_same_model(read_checkpoint(self._resumed_from))
         super().resume_or_load(resume)
-        if self.start_iter == 0 and self._prior is not None and self._layout_sets:
+        if self._resumed_from:
+            return
+        known = {}
+        if self.cfg.MODEL.WEIGHTS and self.cfg.SOLVER.KEEP_KNOWN > 0:
+            known = known_entries(self.uniondet, read_checkpoint(self.cfg.MODEL.WEIGHTS)["model"])
+        if known:
+            photo_count = sum(len(get_records(name)) for name in self.cfg.DATASETS.TRAIN)
+            self._keep_known.remember(known, self.cfg.SOLVER.KEEP_KNOWN, photo_count)
+        if self._prior is None or not self._layout_sets:
+            return
+        if all(PRIOR_PREFIX + key in known and known[PRIOR_PREFIX + key].all() for key in self._prior.state_dict()):
+            logger.info("Keeping the layout prior of MODEL.WEIGHTS; SOLVER.KEEP_KNOWN 0 fits it on DATASETS.LAYOUT")
+        else:
             fit_in_main_process(self._prior, partial(self._fit_prior, self._prior))
+
+    def _require_same_model(self, checkpoint: dict[str, Any]) -> None:
+        """Starting may take a part of another model's weights, but resuming must not turn a run into another model."""
+        state = upgrade_state(checkpoint["model"])
+        shapes, own_shapes = (
+            {key: value.shape for key, value in weights.items() if key.startswith("network.")}
+            for weights in (state, self.uniondet.state_dict())
+        )
+        if "trainer" not in checkpoint:
+            cause = "has weights but no optimizer"
+        elif stored_vocabulary(state) != self.uniondet.vocabulary:
+            cause = "had other classes or actions"
+        elif shapes != own_shapes:
+            cause = "is of another model than this config"
+        else:
+            return
+        raise UserError(f"the run in {self.cfg.OUTPUT_DIR} {cause}, so it cannot resume")
 
     def _fit_prior(self, prior: LayoutPrior) -> None:
         logger.info("Fitting the layout prior on %s", ", ".join(self._layout_sets))
@@ -179,7 +226,7 @@ class HoiTrainer(DefaultTrainer):
         records = unseen_layouts(layouts, trained, tested)
         if layouts and not records:
             raise UserError("every photo of DATASETS.LAYOUT is in DATASETS.TEST, so none may fit the layout prior")
-        fit_layout_prior(prior, records, vocabulary, self.cfg.SOLVER.LAYOUT_STEPS)
+        fit_layout_prior(prior, records, vocabulary, self.cfg.SOLVER.LAYOUT_STEPS, self._keep_known.pull_back)
 
     def train(self) -> Any:
         """Run the training.
@@ -188,12 +235,18 @@ class HoiTrainer(DefaultTrainer):
             The results of the last evaluation if TEST.EXPECTED_RESULTS is set, as `DefaultTrainer.train` does.
 
         Raises:
-            UserError: for a bad photo, or a loss or weight that is not finite.
+            UserError: if OUTPUT_DIR holds another run, for a bad photo, or for a loss or weight that is not finite.
         """
+        loop_logger = logging.getLogger(SimpleTrainer.__module__)
+        loop_logger.addFilter(_is_no_divergence)
         try:
-            return super().train()
+            is_own_run = self._resumed_from == self.checkpointer.get_checkpoint_file()
+            with training_in(Path(self.cfg.OUTPUT_DIR), resume=is_own_run):
+                return super().train()
         except _StopTraining as stop:
             raise UserError(str(stop)) from None
+        finally:
+            loop_logger.removeFilter(_is_no_divergence)
 
     def run_step(self) -> None:
         """Train on one batch."""
@@ -206,6 +259,7 @@ class HoiTrainer(DefaultTrainer):
 
     def after_step(self) -> None:
         """Run the hooks."""
+        start_log()
         try:
             super().after_step()
         except FloatingPointError as error:  # The checkpointer refuses to save weights that are not finite.
@@ -229,6 +283,11 @@ class HoiTrainer(DefaultTrainer):
 
 class _StopTraining(BaseException):
     """Carries a one-line cause out of detectron2's loop, which logs a traceback for any ordinary `Exception`."""
+
+
+def _is_no_divergence(record: logging.LogRecord) -> bool:
+    """After 0.6, detectron2 logs a traceback before it raises for a loss that is not finite. Our one line says more."""
+    return not (record.exc_info and isinstance(record.exc_info[1], FloatingPointError))
 
 
 def _usable_layout_sets(cfg: CfgNode, vocabulary: Vocabulary) -> list[str]:

@@ -1,29 +1,35 @@
-"""Reading the frames of a video file or a camera."""
+"""Reading the frames of a video file, and noticing when some are lost."""
 
-import itertools
 import os
+import threading
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from time import monotonic
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
-import cv2
+import av
 import numpy as np
 
-from ..data.photos import check_pixel_count
+from ..data.photos import check_pixel_count, is_animation
 from ..errors import UserError
 
-VIDEO_SUFFIXES = frozenset(
-    {".3gp", ".avi", ".flv", ".m2ts", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".mts", ".ogv", ".webm", ".wmv"}
-)
-"""The suffixes, in lower case, of the files that are taken for videos."""
+_SUFFIXES = """
+.264 .265 .3g2 .3gp .asf .avi .dav .divx .dv .f4v .flv .h264 .h265 .hevc .ivf .m2t .m2ts .m2v .m4v .mjpeg .mjpg .mkv
+.mov .mp4 .mpeg .mpg .mts .mxf .ogv .qt .rm .rmvb .ts .vob .webm .wmv .y4m
+"""
+VIDEO_SUFFIXES = frozenset(_SUFFIXES.split())
+"""The suffixes, in lower case, of the files in a folder that are taken for videos."""
+DEFAULT_FPS = 30.0
+"""The frame rate that is assumed where a file or a camera gives none."""
 
-# The frame rate that is assumed where a file or a camera gives none.
-_DEFAULT_FPS = 30.0
-# A header's length is often only an estimate, so a video counts as whole if it reaches this share of that length,
-# less these seconds.
-_MIN_SHARE_OF_LENGTH = 0.9
-_LENGTH_TOLERANCE_SECONDS = 0.5
+_ANIMATION_SUFFIXES = (".gif", ".png", ".apng")
+# FFmpeg also makes a "video" of a single photo, and even of a text file.
+_NOT_VIDEO_FORMATS = ("tty", "image2", "_pipe")
+# A recording in these formats may be cut out of a broadcast anywhere, and then starts with parts of earlier frames.
+_BROADCAST_FORMATS = ("mpegts", "mpeg", "mpegvideo", "h264", "hevc")
+# Before version 19, PyAV refuses a file whose title is not UTF-8 unless it is told otherwise.
+_OPEN_OPTIONS: dict[str, Any] = {"metadata_errors": "ignore"} if int(av.__version__.split(".")[0]) < 19 else {}
+_LOG_LOCK = threading.Lock()  # PyAV's settings for logging are global.
 
 
 class Frame(NamedTuple):
@@ -40,102 +46,151 @@ class Frame(NamedTuple):
     bgr: np.ndarray
 
 
+def is_video(path: Path) -> bool:
+    """Say whether the file at `path` has a video's suffix, or is an animated GIF or PNG."""
+    suffix = path.suffix.lower()
+    return suffix in VIDEO_SUFFIXES or (suffix in _ANIMATION_SUFFIXES and is_animation(path))
+
+
+def opens_as_video(path: Path) -> bool:
+    """Say whether the file at `path` holds a video, whatever its suffix."""
+    try:
+        with VideoReader(path):
+            return True
+    except UserError:
+        return False
+
+
 class VideoReader:
-    """Reads the frames of a video file or a camera. Use it in a `with` block, and iterate over it once.
+    """Reads the frames of a video file. Use it in a `with` block, and iterate over it once.
 
     Args:
-        source: a file, or a camera's index.
+        path: the file.
 
     Attributes:
-        is_camera: whether the source is a camera.
-        fps: the frames a second that the source states, or 30 if it states none.
-        frame_count: what the header says, which is often an estimate, and 0 if it is unknown.
+        fps: the mean frames a second that the file states, or 30 if it states none.
+        frame_count: what the header says, for a progress bar; 0 if it is unknown.
 
     Raises:
-        UserError: if the source cannot be opened, or its frames have too many pixels.
+        UserError: if the file cannot be opened, or its frames have too many pixels.
     """
 
-    def __init__(self, source: Path | int) -> None:
-        self.is_camera = isinstance(source, int)
-        self._name = f"camera {source}" if self.is_camera else str(source)
-        self._capture = _open_camera(source) if isinstance(source, int) else _open_file(source)
-
-        height = int(self._capture.get(cv2.CAP_PROP_FRAME_HEIGHT))
-        width = int(self._capture.get(cv2.CAP_PROP_FRAME_WIDTH))
-        check_pixel_count(self._name, height, width)
-
-        fps = self._capture.get(cv2.CAP_PROP_FPS)
-        self.fps: float = fps if fps > 0 else _DEFAULT_FPS
-        self.frame_count = max(0, int(self._capture.get(cv2.CAP_PROP_FRAME_COUNT)))
+    def __init__(self, path: Path) -> None:
+        self._path = path
         self._last_time: float | None = None  # None until a frame has been read.
+        self._first_damage: float | None = None  # The time of the last frame before it.
+        unreadable = UserError(f"{path} is not a readable video")
+        if not path.is_file():
+            raise unreadable
+        try:
+            # FFmpeg takes a name with a colon for a network address, and follows the addresses in a playlist.
+            with _logged_errors() as errors:
+                self._container = av.open(
+                    os.fspath(path.absolute()), container_options={"protocol_whitelist": "file"}, **_OPEN_OPTIONS
+                )
+        except av.FFmpegError:
+            raise unreadable from None
+        self._format = self._container.format.name
+        self._stream = self._container.streams.best("video")
+        if self._stream is None or self._stream.codec_context is None or self._format.endswith(_NOT_VIDEO_FORMATS):
+            self._container.close()
+            raise unreadable
+        self._note_errors(errors)  # Opening has read the first packets already.
+        check_pixel_count(path, self._stream.height, self._stream.width)
+        self.fps = float(self._stream.guessed_rate or self._stream.average_rate or DEFAULT_FPS)
+        self.frame_count: int = self._stream.frames
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *error: object) -> None:
-        self._capture.release()
+        self._container.close()
 
     def __iter__(self) -> Iterator[Frame]:
-        """Read frames until the source ends.
+        """Read frames until the file ends, going on after any damage.
 
         Yields:
-            Each frame in turn. A file's rotation is applied.
+            Each frame in turn. The file's rotation is applied.
 
         Raises:
             UserError: if not even one frame can be read.
         """
-        for number in itertools.count():
-            found, bgr = self._capture.read()
-            if not found:
-                break
-            timestamp = self._timestamp()
-            if self._last_time is None:
-                first_timestamp = timestamp
-                self._last_time = 0.0
-            elif timestamp - first_timestamp > self._last_time:
-                self._last_time = timestamp - first_timestamp
+        start = 0.0  # The time stamp that counts as 0.
+        for number, frame in enumerate(self._decoded_frames()):
+            expected = 0.0 if self._last_time is None else self._last_time + 1 / self.fps
+            if frame.pts is None:  # A bare stream has no time stamps.
+                self._last_time = expected
             else:
-                # Some containers have no time stamps for some frames, so go on by the frame rate.
-                self._last_time += 1 / self.fps
-            yield Frame(number, self._last_time, bgr)
+                stamp = float(frame.pts * self._stream.time_base)
+                if self._last_time is None or stamp - start <= self._last_time:
+                    start = stamp - expected  # Where recordings were joined, the stamps start again.
+                self._last_time = stamp - start
+            if frame.is_corrupt:
+                self._note_damage()
+            check_pixel_count(self._path, frame.height, frame.width)
+            quarter_turns = round(frame.rotation / 90)
+            bgr = np.rot90(frame.to_ndarray(format="bgr24"), quarter_turns)
+            yield Frame(number, self._last_time, np.ascontiguousarray(bgr))
         if self._last_time is None:
-            raise UserError(f"{self._name} has no readable frame")
+            raise UserError(f"{self._path} has no readable frame")
 
-    def _timestamp(self) -> float:
-        """The time of the frame just read, in seconds: by the computer's clock for a camera, else by the file's."""
-        if self.is_camera:
-            return monotonic()
-        return self._capture.get(cv2.CAP_PROP_POS_MSEC) / 1000
+    def _decoded_frames(self) -> Iterator[av.VideoFrame]:
+        for packet in self._packets():
+            try:
+                yield from self._stream.decode(packet)
+            except av.FFmpegError:
+                self._note_damage()
+
+    def _packets(self) -> Iterator[av.Packet | None]:
+        """The video's packets, and then None, which makes the decoder give up the frames that it still holds."""
+        packets = self._container.demux(self._stream)
+        while True:
+            try:
+                with _logged_errors() as errors:
+                    packet = next(packets, None)
+            except av.FFmpegError:
+                self._note_damage()
+                break
+            self._note_errors(errors)
+            if packet is None:
+                break
+            if packet.is_corrupt:
+                self._note_damage()
+            if packet.size:
+                yield packet
+        yield None
+
+    def _note_errors(self, errors: list[tuple[int, str, str]]) -> None:
+        """A container's reader skips a broken stretch or ends early without failing. Only its log tells of that."""
+        if any(source == self._format for _, source, _ in errors):
+            self._note_damage()
+
+    def _note_damage(self) -> None:
+        is_ragged_start = self._last_time is None and self._format in _BROADCAST_FORMATS
+        if self._first_damage is None and not is_ragged_start:
+            self._first_damage = self._last_time or 0.0
 
     def check_complete(self) -> None:
-        """Refuse a video that ended well before its header says.
-
-        Call it after the last frame. It is needed because OpenCV ends a damaged video as quietly as a whole one.
+        """Refuse a video of which a part could not be read. Call it after the last frame.
 
         Raises:
-            UserError: naming the seconds that were read, and those that the header states.
+            UserError: naming the time up to which the video is whole.
         """
-        read_seconds = (self._last_time or 0) + 1 / self.fps
-        stated_seconds = self.frame_count / self.fps
-        if read_seconds < _MIN_SHARE_OF_LENGTH * stated_seconds - _LENGTH_TOLERANCE_SECONDS:
-            raise UserError(
-                f"{self._name} is cut short or damaged: it ends at {read_seconds:.1f} s of {stated_seconds:.1f} s"
-            )
+        if self._first_damage is not None:
+            raise UserError(f"{self._path} is cut short or damaged, somewhere after {self._first_damage:.1f} s")
 
 
-def _open_camera(index: int) -> cv2.VideoCapture:
-    capture = cv2.VideoCapture(index)
-    # With no queue of old frames, a reader that is slower than the camera still gets fresh ones.
-    capture.set(cv2.CAP_PROP_BUFFERSIZE, 1)
-    if not capture.isOpened():
-        raise UserError(f"camera {index} cannot be opened")
-    return capture
-
-
-def _open_file(path: Path) -> cv2.VideoCapture:
-    # The path is made absolute so that FFmpeg cannot take a name with a colon for a network address.
-    capture = cv2.VideoCapture(os.fsencode(path.absolute()), cv2.CAP_FFMPEG)
-    capture.set(cv2.CAP_PROP_ORIENTATION_AUTO, 1)
-    if not capture.isOpened():
-        raise UserError(f"{path} is not a readable video")
-    return capture
+@contextmanager
+def _logged_errors() -> Iterator[list[tuple[int, str, str]]]:
+    """Collect the errors that FFmpeg logs within the block, each as its level, its source and its text."""
+    with _LOG_LOCK:
+        level = av.logging.get_level()
+        skips_repeats = av.logging.get_skip_repeated()
+        with av.logging.Capture() as errors:
+            av.logging.set_level(av.logging.ERROR)
+            av.logging.set_skip_repeated(False)
+            try:
+                yield errors
+            finally:
+                av.logging.set_level(level)
+                av.logging.set_skip_repeated(skips_repeats)

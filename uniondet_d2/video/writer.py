@@ -1,87 +1,89 @@
-"""Writing frames to an MP4 file, whole or not at all."""
+"""Writing frames to an MP4 file, each at its own time."""
 
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from fractions import Fraction
 from pathlib import Path
+from typing import Any
 
-import cv2
+import av
 import numpy as np
 
-from ..errors import UserError
-from ..outputs import atomic_path
-from .reader import VideoReader
+from ..outputs import PICTURE_KIND, atomic_path
 
 MAX_WRITTEN_EDGE = 4096
-"""The most pixels along the longer side of a written video. Larger frames are scaled down."""
+"""The longest side of a written video. Larger frames are scaled down."""
 
-# MPEG-4 stores the frame rate as a fraction of 16-bit numbers, which holds two decimals within this range.
-_MIN_FPS = 0.01
-_MAX_FPS = 655.0
+_TICK = Fraction(1, 90_000)  # The usual unit of time in a video, in seconds.
+# Without reordered frames, the packet that is written last is that of the last frame, whose length ends the video.
+_ENCODER_OPTIONS = {"preset": "veryfast", "bf": "0"}
+_MAX_RATE_DENOMINATOR = 1001
 
 
 @contextmanager
-def video_writer(path: Path, fps: float) -> Iterator[Callable[[np.ndarray], None]]:
-    """Write a video as MPEG-4 Part 2, without sound. The file appears once it is whole.
+def video_writer(path: Path, fps: float) -> Iterator[Callable[[np.ndarray, float], None]]:
+    """Write a video as H.264, without sound. The file appears once it is whole.
 
     Args:
         path: the MP4 file.
-        fps: the constant frames a second. It is rounded to two decimals, and limited to what the format holds.
+        fps: the usual frames a second, which gives the length of the last frame.
 
     Yields:
-        A function that adds one (H, W, 3) uint8 BGR frame. The first frame sets the video's size, and any other is
-        resized to that.
+        A function that adds one (H, W, 3) uint8 BGR frame at a time in seconds. The first frame sets the video's size,
+        and any other is resized to that.
 
     Raises:
-        OSError: if the file cannot be opened, or if it ends up with no frame or with fewer than were added.
+        OSError: if the file cannot be written, or no frame was added.
     """
-    writer = cv2.VideoWriter()
-    size = (0, 0)  # Width first, as OpenCV takes it.
-    frame_count = 0
-
     with atomic_path(path) as partial:
-
-        def write(bgr: np.ndarray) -> None:
-            nonlocal size, frame_count
-            height, width = bgr.shape[:2]
-            if frame_count == 0:
-                size = _writable_size(width, height)
-                codec = cv2.VideoWriter.fourcc(*"mp4v")
-                if not writer.open(os.fsencode(partial.absolute()), cv2.CAP_FFMPEG, codec, _writable_fps(fps), size):
-                    raise OSError(f"cannot write {path}")
-            if (width, height) != size:
-                bgr = cv2.resize(bgr, size)
-            writer.write(bgr)
-            frame_count += 1
-
         try:
-            yield write
-        finally:
-            writer.release()
-        # OpenCV does not report a failed write, so the only way to know is to open the file again.
-        if _stored_frames(partial) < max(frame_count, 1):
-            raise OSError(f"could not write all of {path}; is the disk full?")
+            with av.open(os.fspath(partial.absolute()), "w", format="mp4") as container:
+                encoder = _Encoder(container, fps)
+                yield encoder.add
+                if not encoder.finish():
+                    raise OSError(f"cannot write {path}: there is no frame")
+        except av.FFmpegError as error:
+            raise OSError(f"cannot write {path}: {error.strerror}") from None
 
 
-def _writable_size(width: int, height: int) -> tuple[int, int]:
-    """The nearest width and height that are within `MAX_WRITTEN_EDGE` and even, as the codec needs them."""
-    scale = min(1, MAX_WRITTEN_EDGE / max(width, height))
-    return _round_to_even(width * scale), _round_to_even(height * scale)
+class _Encoder:
+    """Encodes frames into an open container."""
+
+    def __init__(self, container: Any, fps: float) -> None:
+        container.metadata["comment"] = PICTURE_KIND.decode()
+        self._container = container
+        rate = Fraction(fps).limit_denominator(_MAX_RATE_DENOMINATOR) or 1
+        self._stream = container.add_stream("h264", rate=rate, options=_ENCODER_OPTIONS)
+        self._stream.pix_fmt = "yuv420p"
+        self._stream.codec_context.time_base = _TICK
+        self._frame_ticks = max(1, round(1 / (rate * _TICK)))
+        self._last_tick = -1
+
+    def add(self, bgr: np.ndarray, seconds: float) -> None:
+        if self._last_tick < 0:
+            height, width = bgr.shape[:2]
+            scale = min(1, MAX_WRITTEN_EDGE / max(width, height))
+            self._stream.width = _round_to_even(width * scale)
+            self._stream.height = _round_to_even(height * scale)
+        self._last_tick = max(self._last_tick + 1, round(seconds / _TICK))
+        frame = av.VideoFrame.from_ndarray(bgr, format="bgr24")
+        frame.pts = self._last_tick
+        frame.time_base = _TICK
+        self._write(frame)
+
+    def finish(self) -> bool:
+        """Write what the encoder still holds. Return whether there was any frame."""
+        if self._last_tick >= 0:
+            self._write(None)
+        return self._last_tick >= 0
+
+    def _write(self, frame: av.VideoFrame | None) -> None:
+        for packet in self._stream.encode(frame):
+            packet.duration = self._frame_ticks
+            self._container.mux(packet)
 
 
 def _round_to_even(length: float) -> int:
+    """The codec stores colour for each two pixels."""
     return max(2, round(length / 2) * 2)
-
-
-def _writable_fps(fps: float) -> float:
-    """The nearest frame rate that MPEG-4 can store."""
-    return min(max(round(fps, 2), _MIN_FPS), _MAX_FPS)
-
-
-def _stored_frames(path: Path) -> int:
-    """The frames that a video's header counts; 0 if the file is not a readable video."""
-    try:
-        with VideoReader(path) as video:
-            return video.frame_count
-    except UserError:
-        return 0

@@ -130,7 +130,7 @@ def test_a_mistyped_object_key_is_not_read_as_no_object(tmp_path):
     [
         (tennis() | {"version": 2}, "format version 2"),
         (tennis() | {"interactions": None}, 'needs a list "interactions"'),
-        (tennis() | {"categories": [{"id": 1, "name": "player"}]}, 'must include "person"'),
+        (tennis() | {"categories": [{"id": 1, "name": "horse"}]}, 'must include "person"'),
         ([], "known format"),
         (7, "known format"),
     ],

@@ -102,7 +102,7 @@ def test_the_forward_pass_never_reads_a_value(predictor):
     network = tuned_copy(copy.deepcopy(predictor.model.network).to("meta"), torch.bfloat16)
     assert network(torch.empty(2, 3, 128, 192, device="meta"), torch.empty(2, 2, device="meta")).scores.shape == (
         2,
-        500,
+        500 + 32 * 16,
     )
 
 

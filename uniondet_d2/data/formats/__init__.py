@@ -5,6 +5,7 @@
 - `hico_mat`: the official HICO-DET files. `hico` has what all three formats of HICO-DET share.
 - `fredzzhang`: the files of fredzzhang/hicodet and fredzzhang/vcoco.
 - `ppdm`: the files of PPDM, QPIC and HOI-A. `ppdm_ids` has the names behind their ids.
+- `tools`: the exports of Label Studio and CVAT, and .odgt files.
 - `options`: what a file does not say about itself, and the settings file that says it.
 - `photo_folders`: where the public data sets keep their photos.
 
@@ -16,16 +17,20 @@ from typing import Any
 
 from ...errors import UserError
 from ..dataset import HoiDataset
-from ..reading import faults_in, read_json
+from ..reading import faults_in, read_json, read_json_lines
 from .fredzzhang import read_fredzzhang_hico, read_fredzzhang_vcoco
 from .hico_mat import read_hico_mat
 from .native import read_native
 from .options import Options, read_settings
-from .photo_folders import usual_image_root
+from .photo_folders import tool_image_root, usual_image_root
 from .ppdm import read_ppdm
+from .tools import from_label_studio, from_odgt, with_attribute_actions, with_people_named
 from .vcoco import find_instances_file, read_vcoco
 
-__all__ = ["Options", "read_annotations"]
+__all__ = ["ANNOTATION_SUFFIXES", "Options", "read_annotations"]
+
+ANNOTATION_SUFFIXES = (".json", ".odgt")
+"""A data set's name that ends like this is the path of its file."""
 
 
 def read_annotations(path: Path, options: Options) -> HoiDataset:
@@ -51,7 +56,8 @@ def read_annotations(path: Path, options: Options) -> HoiDataset:
     with faults_in(path):
         dataset = _read_any_format(content, path, options)
     dataset.files += settings_files
-    dataset.skip_faulty = bool(options.skip_faulty)
+    if options.skip_faulty is not None:
+        dataset.skip_faulty = bool(options.skip_faulty)
     return dataset
 
 
@@ -61,6 +67,8 @@ def _is_mat_file(path: Path) -> bool:
 
 def _parse(path: Path) -> Any:
     """A JSON file's content. A MAT-file gives None, since its reader loads only the split that it needs."""
+    if path.suffix.lower() == ".odgt":
+        return read_json_lines(path)
     return None if _is_mat_file(path) else read_json(path)
 
 
@@ -87,7 +95,16 @@ def _read_any_format(content: Any, path: Path, options: Options) -> HoiDataset:
         return read_fredzzhang_hico(content, path, image_root)
     if "action_to_object" in keys:
         return read_fredzzhang_vcoco(content, path, image_root)
-    if isinstance(content, dict) and "images" in content:
+    if isinstance(content, dict) and "images" in content and "interactions" in content:
         # This format names its own photo folder, so it does not get the usual one.
-        return read_native(content, path, options.image_root)
-    raise UserError("not an annotation file in a known format; docs/data.md lists them")
+        return read_native(with_people_named(content, options.person), path, options.image_root)
+    if "gtboxes" in keys:
+        sections = from_odgt(content if isinstance(content, list) else [content])
+    elif {"data", "annotations"} <= keys and isinstance(content, list):
+        sections = from_label_studio(content)
+    elif isinstance(content, dict) and "images" in content:
+        sections = with_attribute_actions(content)
+    else:
+        raise UserError("not an annotation file in a known format; docs/data.md lists them")
+    image_root = options.image_root or tool_image_root(path, [image["file_name"] for image in sections["images"][:1]])
+    return read_native(with_people_named(sections, options.person), path, image_root)

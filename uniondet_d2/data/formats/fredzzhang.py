@@ -5,11 +5,14 @@ from pathlib import Path
 from typing import Any
 
 from ...errors import UserError
-from ...structures import Vocabulary
+from ...structures import Vocabulary, name_key
 from ..dataset import HoiDataset
+from ..vocabularies.hico import HICO_CLASSES, HICO_VOCABULARY
 from ..vocabularies.vcoco import VCOCO_VOCABULARY
 from .hico import HicoBuilder
+from .native_vocabulary import vocabulary_of_combinations
 from .photo_folders import SplitFolders, photo_id
+from .ppdm_ids import look_up
 
 
 def read_fredzzhang_hico(content: dict[str, Any], path: Path, image_root: Path) -> HoiDataset:
@@ -18,13 +21,16 @@ def read_fredzzhang_hico(content: dict[str, Any], path: Path, image_root: Path) 
     Args:
         content: the parsed file. "filenames", "size" (width, height) and "annotation" have an entry for each photo.
             In an annotation, "hoi" (the class, from 0), "boxes_h" and "boxes_o" have one for each pair. Boxes name
-            their first and last pixel, counted from 1.
+            their first and last pixel, counted from 1. A file with other "verbs", "objects" or "correspondence" than
+            HICO-DET's is read by those.
         path: the file that it came from.
         image_root: the folder of the photos, or of their train2015/ and test2015/.
 
     Returns:
         The data set, with the boxes as they were drawn.
     """
+    if _has_own_classes(content):
+        return _read_own_classes(content, path, image_root)
     builder = HicoBuilder(path, image_root)
     for name, size, pairs in zip(content["filenames"], content["size"], content["annotation"], strict=True):
         photo = builder.add_photo(name, *size)
@@ -33,6 +39,47 @@ def read_fredzzhang_hico(content: dict[str, Any], path: Path, image_root: Path) 
             with builder.dataset.noting(f"{name}, pair {position}"):
                 builder.add_pair(photo, int(hoi_class), person_box, object_box)
     return builder.dataset
+
+
+def _has_own_classes(content: dict[str, Any]) -> bool:
+    if "verbs" not in content or "objects" not in content:
+        return False
+    verbs = [name_key(name) for name in content["verbs"]]
+    objects = [name_key(name) for name in content["objects"]]
+    if "correspondence" not in content:
+        return (set(verbs), set(objects)) != (
+            set(HICO_VOCABULARY.keys["actions"]),
+            set(HICO_VOCABULARY.keys["objects"]),
+        )
+    classes = [(verbs[verb], objects[category]) for _, category, verb in sorted(content["correspondence"])]
+    return classes != [(name_key(verb), name_key(name)) for verb, name in HICO_CLASSES]
+
+
+def _read_own_classes(content: dict[str, Any], path: Path, image_root: Path) -> HoiDataset:
+    """Read a file that only has HICO-DET's structure. Its own lists name each pair's verb and object."""
+    verbs = dict(enumerate(content["verbs"]))
+    objects = dict(enumerate(content["objects"]))
+    classes = {number: (verb, category) for number, category, verb in content.get("correspondence", ())}
+    photo_classes = [
+        zip(pairs["verb"], pairs["object"], strict=True) if "verb" in pairs else [classes[hoi] for hoi in pairs["hoi"]]
+        for pairs in content["annotation"]
+    ]
+    labels = [list(pairs) for pairs in photo_classes]
+    combinations = {*classes.values(), *(pair for pairs in labels for pair in pairs)}
+    vocabulary = vocabulary_of_combinations(verbs, objects, combinations)
+
+    dataset = HoiDataset(vocabulary, [path], image_root)
+    for name, (width, height), pairs, photo_labels in zip(
+        content["filenames"], content["size"], content["annotation"], labels, strict=True
+    ):
+        photo = dataset.add_photo(name, name, width, height, pixel_base=1)
+        rows = zip(photo_labels, pairs["boxes_h"], pairs["boxes_o"], strict=True)
+        for position, ((verb, category), person_box, object_box) in enumerate(rows):
+            with dataset.noting(f"{name}, pair {position}"):
+                role = vocabulary.role_index(look_up(verbs, verb, "verb"))
+                category = vocabulary.object_index(look_up(objects, category, "object"))
+                photo.add_pair(person_box, role, object_box, category)
+    return dataset
 
 
 def read_fredzzhang_vcoco(content: dict[str, Any], path: Path, image_root: Path) -> HoiDataset:

@@ -6,10 +6,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-import orjson
-
 from ...errors import UserError
-from ...outputs import StrPath, atomic_path
+from ...outputs import StrPath, write_json
 from ...structures import AGENT, Vocabulary
 from ..dataset import HoiDataset
 from ..photo_labels import PhotoLabels
@@ -236,9 +234,7 @@ def write_hoi_dataset(
         "annotations": annotations,
         "interactions": interactions,
     }
-    # Unlike `write_json`, orjson takes NumPy's numbers, and it is much faster on a large data set.
-    with atomic_path(path) as partial:
-        partial.write_bytes(orjson.dumps(content, option=orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_APPEND_NEWLINE))
+    write_json(path, content)
 
 
 def action_entries(vocabulary: Vocabulary) -> list[dict[str, Any]]:

@@ -1,7 +1,7 @@
 """The vocabulary of a file in this project's format: what it declares, completed from its labels."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
@@ -102,6 +102,30 @@ def derive_vocabulary(content: dict[str, Any], class_names: dict[str, str]) -> V
         actions.append(entry["name"].strip())
         roles.extend(_roles_of_action(entry, usages[action_key], objects))
     return Vocabulary(tuple(objects.values()), tuple(actions), tuple(roles))
+
+
+def vocabulary_of_combinations(
+    verbs: Mapping[int, str], objects: Mapping[int, str], combinations: Iterable[tuple[int, int | None]]
+) -> Vocabulary:
+    """Build the vocabulary of a format that numbers its names, by the rules of `derive_vocabulary`.
+
+    Args:
+        verbs: the name of each verb id.
+        objects: the name of each category id. "person" is added if it is not among them.
+        combinations: each verb id and category id that a label has; None for no object. Unknown ids are passed over.
+
+    Returns:
+        The vocabulary, in which each action takes the objects that it has in the labels.
+    """
+    # The labels are described as this project's format would, with each category id as the id of an annotation.
+    content = {
+        "categories": [{"name": name} for name in (*objects.values(), "person")],
+        "actions": list(verbs.values()),
+        "interactions": [
+            {"action": verbs[verb], "object": category} for verb, category in combinations if verb in verbs
+        ],
+    }
+    return derive_vocabulary(content, {str(category): name for category, name in objects.items()})
 
 
 def _as_entry(declared: Any) -> dict[str, Any]:

@@ -23,6 +23,7 @@ class Options:
             table from id to name.
         objects: with a table of verbs, what the category ids mean: "coco" (ids 1 to 90), or a table from id to name.
         pixel_base: for a PPDM-style file, how it counts pixels: 0, 1 or "continuous"; see `shift_to_continuous`.
+        person: the name or the names of the classes that are people, where the labels do not show that.
         split: "train" or "test", for HICO-DET's anno_bbox.mat, which holds both.
         skip_faulty: whether faulty labels are left out with a warning, instead of being an error.
     """
@@ -31,6 +32,7 @@ class Options:
     verb_order: str | Mapping[Any, str] | None = None
     objects: str | Mapping[Any, str] | None = None
     pixel_base: int | str | None = None
+    person: str | list[str] | None = None
     split: str | None = None
     skip_faulty: bool | None = None
 

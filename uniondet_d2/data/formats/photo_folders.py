@@ -41,6 +41,22 @@ def usual_image_root(annotation_file: Path) -> Path:
     return folder / "images"
 
 
+def tool_image_root(annotation_file: Path, photo_names: list[str]) -> Path:
+    """Find the photo folder of a labelling tool's export.
+
+    Args:
+        annotation_file: a file that does not name its photo folder.
+        photo_names: some of the photos, as the file names them.
+
+    Returns:
+        The first folder that has them: the file's own, CVAT's images/SUBSET, or the usual one. Else the file's own.
+    """
+    usual = usual_image_root(annotation_file)
+    subset = annotation_file.stem.removeprefix("instances_")
+    folders = [annotation_file.parent, usual / subset, usual]
+    return next((folder for folder in folders if all((folder / name).is_file() for name in photo_names)), folders[0])
+
+
 class SplitFolders:
     """Finds the subfolder of a COCO or HICO-DET photo, which is named after the split in the photo's name.
 

@@ -17,15 +17,15 @@ from pathlib import Path
 from typing import Any
 
 from ...errors import UserError
-from ...structures import Vocabulary
+from ...structures import Vocabulary, name_key
 from ..dataset import HoiDataset, PpdmIds
 from ..photo_labels import PhotoLabels
 from ..reading import SHAPE_FAULTS
 from ..records import Record
-from ..vocabularies.hico import HICO_TEST_SIZE, HICO_TEST_WITHOUT_PAIRS
+from ..vocabularies.hico import HICO_CLASSES, HICO_TEST_SIZE, HICO_TEST_WITHOUT_PAIRS
 from ..vocabularies.vcoco import VCOCO_VOCABULARY
 from .hico import HicoBuilder
-from .native_vocabulary import derive_vocabulary
+from .native_vocabulary import vocabulary_of_combinations
 from .options import Options
 from .photo_folders import SplitFolders, photo_id
 from .ppdm_ids import ORDER_NAMES, VERB_ORDERS, look_up, ppdm_ids
@@ -33,6 +33,13 @@ from .ppdm_ids import ORDER_NAMES, VERB_ORDERS, look_up, ppdm_ids
 _WHERE_TO_SET = "in a settings file or in register_hoi_dataset (docs/data.md)"
 # The two published HICO-DET files count pixels differently from each other.
 _HICO_PIXEL_BASES = {"test_hico.json": 1, "trainval_hico.json": 0}
+# HOI-A's files, as it is distributed and as PPDM renames them, with the subfolder of each one's photos.
+_HOIA_FOLDERS = {
+    "train_2019.json": "trainval",
+    "test_2019.json": "test",
+    "train_hoia.json": "trainval",
+    "test_hoia.json": "test",
+}
 
 
 def read_ppdm(images: list[Any], path: Path, image_root: Path, options: Options) -> HoiDataset:
@@ -53,12 +60,16 @@ def read_ppdm(images: list[Any], path: Path, image_root: Path, options: Options)
     verb_order = options.verb_order or _known_verb_order(images, path)
     ids = ppdm_ids(verb_order, options.objects)
     pixel_base = _known_pixel_base(ids, path) if options.pixel_base is None else options.pixel_base
-    if ids is VERB_ORDERS["hico"]:
+    if _is_hico(images, ids):
         return _read_hico(images, HicoBuilder(path, image_root), pixel_base)
 
     is_vcoco = ids in (VERB_ORDERS["vcoco_qpic"], VERB_ORDERS["vcoco_ppdm"])
     vocabulary = VCOCO_VOCABULARY if is_vcoco else _vocabulary_from_labels(images, ids)
-    dataset = HoiDataset(vocabulary, [path], image_root, ppdm_ids=ids)
+    is_hoia = ids is VERB_ORDERS["hoia"] and path.name.lower() in _HOIA_FOLDERS
+    if is_hoia and (image_root / _HOIA_FOLDERS[path.name.lower()]).is_dir():
+        image_root /= _HOIA_FOLDERS[path.name.lower()]
+    # A few of HOI-A's actors are no person, and users cannot be asked to mend published labels.
+    dataset = HoiDataset(vocabulary, [path], image_root, ppdm_ids=ids, skip_faulty=is_hoia)
     folders = SplitFolders(image_root)
     for image in images:
         name = image["file_name"]
@@ -104,7 +115,7 @@ def _known_verb_order(images: list[Any], path: Path) -> str:
     file_name = path.name.lower()
     if file_name in _HICO_PIXEL_BASES and images[0]["file_name"].startswith("HICO_"):
         return "hico"
-    if file_name.endswith("_hoia.json"):
+    if file_name.endswith("_hoia.json") or file_name in _HOIA_FOLDERS:
         return "hoia"
     raise UserError(f'it does not say its verb order; set "verb_order" ({ORDER_NAMES} or a table) {_WHERE_TO_SET}')
 
@@ -119,25 +130,35 @@ def _known_pixel_base(ids: PpdmIds, path: Path) -> int | str:
     raise UserError(f'it does not say how it counts pixels; set "pixel_base" (0, 1 or "continuous") {_WHERE_TO_SET}')
 
 
-def _vocabulary_from_labels(images: list[Any], ids: PpdmIds) -> Vocabulary:
-    """Build a vocabulary with the names in `ids`, in which each action takes the objects that it has in the labels."""
-    combinations = set()  # Of an action's name and a category id, which is None for no object.
+def _combinations(images: list[Any]) -> set[tuple[int, int | None]]:
+    """Each verb id and category id that a label has; None for no object."""
+    combinations = set()
     for image in images:
         for row in image["hoi_annotation"]:
             with suppress(*SHAPE_FAULTS):  # `_add_labels` meets the same fault, and reports it with its place.
-                action, _ = ids.verbs[int(row["category_id"])]
                 target = int(row["object_id"])
                 category_id = int(image["annotations"][target]["category_id"]) if target >= 0 else None
-                combinations.add((action, category_id))
-    # The rules are those of this project's format, so describe the labels as such a file would, with each category id
-    # standing in for the id of an annotation of that class.
-    content = {
-        "categories": [{"name": name} for name in ids.objects.values()],
-        "actions": [action for action, _ in ids.verbs.values()],
-        "interactions": [{"action": action, "object": category_id} for action, category_id in combinations],
-    }
-    class_names = {str(category_id): name for category_id, name in ids.objects.items()}
-    return derive_vocabulary(content, class_names)
+                combinations.add((int(row["category_id"]), category_id))
+    return combinations
+
+
+def _is_hico(images: list[Any], ids: PpdmIds) -> bool:
+    """Own photos may borrow HICO-DET's ids for labels outside its 600 classes, which its metric would drop."""
+    if ids is not VERB_ORDERS["hico"]:
+        return False
+    if all(Path(image["file_name"]).name.startswith("HICO_") for image in images):
+        return True
+    classes = {(name_key(verb), name_key(name)) for verb, name in HICO_CLASSES}
+    return all(
+        (name_key(ids.verbs[verb][0]), name_key(ids.objects.get(category or 0, ""))) in classes
+        for verb, category in _combinations(images)
+        if verb in ids.verbs
+    )
+
+
+def _vocabulary_from_labels(images: list[Any], ids: PpdmIds) -> Vocabulary:
+    verbs = {verb_id: action for verb_id, (action, _) in ids.verbs.items()}
+    return vocabulary_of_combinations(verbs, ids.objects, _combinations(images))
 
 
 def _add_labels(dataset: HoiDataset, photo: PhotoLabels, image: dict[str, Any], ids: PpdmIds) -> None:

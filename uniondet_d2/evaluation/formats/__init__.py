@@ -2,7 +2,7 @@
 
 - recognition.py: which format a file has.
 - jsonl.py: this project's JSON Lines.
-- ppdm.py: the predictions of PPDM, QPIC and their successors.
-- vcoco_pickle.py: the input of V-COCO's official script, which plain_pickle.py loads safely.
+- ppdm.py: the predictions of PPDM, QPIC and their successors, of which cdn.py unpacks CDN's.
+- vcoco_pickle.py: the input of V-COCO's official script.
 - matlab_cache.py: the input of HICO-DET's official program, which mat_file.py encodes.
 """

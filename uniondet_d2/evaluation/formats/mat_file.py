@@ -10,8 +10,11 @@ from collections.abc import Mapping
 
 import numpy as np
 
+MAT_KIND = b"MATLAB 5.0 MAT-file, from uniondet_d2"
+"""The text at the start of a written file, which tells it from another program's."""
+
 # 116 bytes of text, 8 unused bytes, the format's version, and "IM" to say that numbers are little-endian.
-_HEADER = b"MATLAB 5.0 MAT-file".ljust(116) + bytes(8) + b"\x00\x01IM"
+_HEADER = MAT_KIND.ljust(116) + bytes(8) + b"\x00\x01IM"
 
 # The format's codes for the type of a data element.
 _INT8 = 1

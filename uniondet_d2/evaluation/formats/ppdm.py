@@ -17,6 +17,7 @@ from ...errors import UserError
 from ..names import LabelIndex
 from ..photos import PhotoIndex
 from ..triplets import NO_BOX, TripletRow, Triplets
+from .cdn import CDN_IDS, cdn_entries
 
 
 def read_ppdm_predictions(
@@ -36,7 +37,7 @@ def read_ppdm_predictions(
         label_index: turns the names behind the ids into the data set's indices.
         verb_order: the name of a published order of ids, such as "vcoco_qpic"; None for the data set's own.
         pixel_base: how the boxes count pixels: "0", "1" or "continuous". None is refused, since a wrong guess
-            would only lower the score.
+            would only lower the score. Only the format of CDN tells both this and the ids.
 
     Yields:
         The detections of one photo at a time.
@@ -46,9 +47,13 @@ def read_ppdm_predictions(
     """
     entries = read_json(path)
     with faults_in(path):
+        is_from_cdn = isinstance(entries, str)
+        if is_from_cdn:
+            entries = cdn_entries(entries)
+            pixel_base = pixel_base or "continuous"
         if not entries or "hoi_prediction" not in entries[0]:
             raise UserError('a JSON list must be PPDM-style, with "hoi_prediction"; JSON Lines has no outer list')
-        ids = _choose_ids(dataset, verb_order)
+        ids = CDN_IDS if is_from_cdn and not verb_order else _choose_ids(dataset, verb_order)
         if pixel_base is None:
             raise UserError("it does not say how it counts pixels; give --pixel-base (PPDM: 0, QPIC: continuous)")
     shift = shift_to_continuous(pixel_base)

@@ -11,8 +11,8 @@ MAT_SUFFIX = ".mat"
 MATLAB_CACHE_PATTERN = "detections*.mat"
 """Matches the files of a MATLAB cache in its folder."""
 
-# A .json file holds a list if, near its start, a square bracket comes before any curly one.
-_JSON_LIST_START = re.compile(rb"[^{]*\[")
+# A .json file holds a list if, near its start, a square bracket comes before any curly one. CDN's holds a string.
+_JSON_LIST_START = re.compile(rb'[^{]*["\[]')
 _BYTES_TO_INSPECT = 4096
 
 

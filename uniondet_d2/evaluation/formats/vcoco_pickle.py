@@ -16,15 +16,15 @@ import numpy as np
 
 from ...data.dataset import HoiDataset
 from ...data.pixels import shift_to_continuous
-from ...data.reading import faults_in, four_numbers
+from ...data.reading import faults_in, four_numbers, require_file
 from ...data.vocabularies.vcoco import VCOCO_VOCABULARY
 from ...errors import UserError
 from ...outputs import atomic_path
+from ...plain_pickle import load_plain_pickle
 from ..people import People
 from ..photos import PhotoIndex
 from ..protocols.vcoco import ROLE_NAMES, score_vcoco
 from ..triplets import NO_BOX, Label, TripletRow, Triplets
-from .plain_pickle import load_plain_pickle
 
 # What each key of an entry predicts. The format has no object classes, so they are all -1.
 _AGENT_LABELS = {f"{name}_agent": (action, -1, -1) for action, name in enumerate(VCOCO_VOCABULARY.actions)}
@@ -41,6 +41,10 @@ _ZERO_BOX = [0.0] * 4
 _ROWS_PER_CHUNK = 2**16
 # The official script also runs on Python 2, which reads no later protocol.
 _PICKLE_PROTOCOL = 2
+_MAX_PICKLE_BYTES = 4 * 2**30
+
+PICKLE_KIND = b"uniondet_d2 V-COCO export"
+"""Follows the end of a written pickle, where no reader looks, and tells it from another program's."""
 
 
 def read_vcoco_pickle(path: Path, photo_index: PhotoIndex, ignore_unknown: bool) -> Iterator[Triplets]:
@@ -57,6 +61,7 @@ def read_vcoco_pickle(path: Path, photo_index: PhotoIndex, ignore_unknown: bool)
     Raises:
         UserError: if the file is no such pickle, or naming the entry that is faulty.
     """
+    require_file(path, _MAX_PICKLE_BYTES)
     with faults_in(path):
         entries = load_plain_pickle(path)
         if not isinstance(entries, list):
@@ -139,6 +144,7 @@ def write_vcoco_pickle(path: Path, dataset: HoiDataset, detections: Triplets) ->
 
     with atomic_path(path) as partial, partial.open("wb") as file:
         pickle.dump(list(entries.values()), file, protocol=_PICKLE_PROTOCOL)
+        file.write(PICKLE_KIND)
 
 
 def _placeholders(dataset: HoiDataset, detections: Triplets) -> Triplets:

@@ -127,8 +127,11 @@ def score_hico_as_qpic(dataset: HoiDataset, detections: Triplets) -> Results:
 def _empty_results(protocol: str, dataset: HoiDataset, detections: Triplets, classes: np.ndarray) -> Results:
     """Make results that hold the ground truth but no scores yet, with a note on detections without a class."""
     truth = Triplets.from_records(dataset.records)
-    truth = truth[hico_classes(truth) >= 0]
+    has_class = hico_classes(truth) >= 0
+    truth = truth[has_class]
     results = Results(protocol, dataset, detections, truth, hico_classes(truth))
+    if not has_class.all():
+        results.notes.append(f"Not scored: {int((~has_class).sum()):,} labels that are none of the 600 classes.")
     num_without_class = int((classes < 0).sum())
     if num_without_class:
         results.notes.append(

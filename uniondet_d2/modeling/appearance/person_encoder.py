@@ -11,6 +11,7 @@ from torchvision.ops import roi_align
 
 from ...errors import UserError
 from ...structures.box_pairs import area, centers
+from ...structures.slots import has_fixed_slots, slot_count
 from ...structures.tensors import take
 from ..detectors.base import clip_boxes
 from ..nms import top
@@ -23,6 +24,10 @@ MIN_CROP_ASPECT = 0.75
 MIN_CONFIDENCE = 0.3
 """A box that is less likely than this to be a person of its own can give no row that is worth showing."""
 
+# A CUDA graph embeds this many crops of every photo.
+_USUAL_CROPS = 8
+# Otherwise they go through the encoder in batches of this many, which bounds the memory that a crowd takes.
+_CROPS_AT_ONCE = 32
 # Each pixel of a crop is the mean of this many points along each axis, which keeps a large crop from aliasing.
 _SAMPLES_PER_PIXEL = 2
 
@@ -43,6 +48,11 @@ Look = Callable[[Tensor, Tensor], Appearance]
 """A `PersonEncoder` that has been given its photos, and still takes the boxes and the confidences."""
 
 
+def passed_over(confidences: Tensor, seen: Tensor) -> Tensor:
+    """Mark (B, P) the people who are likely to be real, by their `confidences` (B, P), and were not `seen` (B, P)."""
+    return (confidences >= 0.5) & ~seen
+
+
 def context_boxes(boxes: Tensor, sizes: Tensor) -> Tensor:
     """Choose the crops that show people with some of their surroundings.
 
@@ -60,11 +70,11 @@ def context_boxes(boxes: Tensor, sizes: Tensor) -> Tensor:
 
 
 class PersonEncoder(nn.Module):
-    """Runs SigLIP on the most prominent people of each photo, which bounds the cost of a crowd.
+    """Runs SigLIP on the people of each photo who are large enough to judge.
 
     Args:
         siglip: the frozen image encoder.
-        max_people: the most people of a photo who are looked at.
+        max_people: the most people of a photo who are looked at, the most prominent first; 0 for all.
         min_size: the least length in pixels of the longer side of their boxes.
     """
 
@@ -82,8 +92,8 @@ class PersonEncoder(nn.Module):
     def from_config(cls, cfg: CfgNode) -> dict[str, Any]:
         """Return the arguments from MODEL.UNIONDET.SIGLIP in `cfg`. It may download the weights."""
         options = cfg.MODEL.UNIONDET.SIGLIP
-        if options.MAX_PEOPLE < 1:
-            raise UserError("MODEL.UNIONDET.SIGLIP.MAX_PEOPLE must be at least 1; the one-pass model looks at nobody")
+        if options.MAX_PEOPLE < 0:
+            raise UserError("MODEL.UNIONDET.SIGLIP.MAX_PEOPLE cannot be negative; 0 means everybody")
         siglip = load_image_encoder(siglip_files(cfg))
         return {"siglip": siglip, "max_people": options.MAX_PEOPLE, "min_size": options.MIN_SIZE}
 
@@ -109,7 +119,8 @@ class PersonEncoder(nn.Module):
         """
         longer_sides = (boxes[..., 2:] - boxes[..., :2]).amax(-1)
         can_be_judged = (longer_sides >= self.min_size) & (confidences >= MIN_CONFIDENCE)
-        prominence, chosen = top(area(boxes) * confidences * can_be_judged, self.max_people)
+        count = self.max_people or slot_count(can_be_judged, _USUAL_CROPS)
+        prominence, chosen = top(area(boxes) * confidences * can_be_judged, count)
         is_real = prominence > 0
 
         # From here on, the chosen people of all photos form one list.
@@ -130,11 +141,15 @@ class PersonEncoder(nn.Module):
         def embed_some(some_regions: Tensor) -> Tensor:
             return embed(roi_align(pixels, some_regions, side, sampling_ratio=_SAMPLES_PER_PIXEL, aligned=True).round())
 
-        if not pixels.is_cpu:
+        if has_fixed_slots(pixels):
             return embed_some(regions)  # A CUDA graph does the same work for every photo.
         if torch.jit.is_tracing():
             # An ONNX file cannot skip the encoder, and its layers do not take an empty batch.
             is_real = is_real | (torch.arange(is_real.shape[0]) == 0)
         real = is_real.nonzero()[:, 0]
         embeddings = pixels.new_zeros(regions.shape[0], self.siglip.sizes.hidden_size)
-        return embeddings.index_put((real,), embed_some(regions[real])) if len(real) else embeddings
+        if torch.jit.is_tracing():
+            return embeddings.index_put((real,), embed_some(regions[real]))
+        for some in real.split(_CROPS_AT_ONCE) if len(real) else ():
+            embeddings[some] = embed_some(regions[some]).to(embeddings)
+        return embeddings

@@ -1,6 +1,5 @@
 """The embeddings of sentences. Those of the built-in vocabularies ship, so only typed actions run the text encoder."""
 
-import contextlib
 import hashlib
 import json
 import os
@@ -88,18 +87,15 @@ class SentenceEncoder:
 
     def _cached_or_encoded(self, sentences: list[str]) -> dict[str, Tensor]:
         embeddings = {}
-        # The cache only saves time, so a home folder that cannot be written must not stop a prediction.
-        cache = None
-        with contextlib.suppress(OSError):
-            cache = self._options.open_cache(f"sentences {self.signature}")
-            for sentence in sentences:
-                if cache and (entry := cache.load(cache.path_of(os.fsencode(sentence)))):
-                    embeddings[sentence] = entry["embedding"]
+        cache = self._options.open_cache(f"sentences {self.signature}")
+        if cache is None:
+            return self._encode(sentences)
+        for sentence in sentences:
+            if entry := cache.load(cache.path_of(os.fsencode(sentence))):
+                embeddings[sentence] = entry["embedding"]
         encoded = self._encode([sentence for sentence in sentences if sentence not in embeddings])
-        with contextlib.suppress(OSError):
-            for sentence, embedding in encoded.items():
-                if cache:
-                    cache.store(cache.path_of(os.fsencode(sentence)), {"embedding": embedding})
+        for sentence, embedding in encoded.items():
+            cache.store(cache.path_of(os.fsencode(sentence)), {"embedding": embedding})
         return embeddings | encoded
 
     @torch.no_grad()

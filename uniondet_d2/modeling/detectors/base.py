@@ -33,6 +33,7 @@ class InstanceDetector(nn.Module):
 
     Attributes:
         size_divisibility: batches are padded to a multiple of this.
+        takes_padding: whether padding leaves its results as they are. If not, training extracts each size by itself.
         feature_size: the length of each detection's features.
         frozen: whether training leaves `extract` and the detections as they are.
         pretrained_prefixes: the submodules, such as "detr.", that load their own weights. Checkpoints leave them out.
@@ -44,6 +45,7 @@ class InstanceDetector(nn.Module):
     size_divisibility: int
     feature_size: int
     frozen: bool
+    takes_padding: bool = True
     pretrained_prefixes: tuple[str, ...] = ()
     stock_prefix: str = ""
     heavy_modules: tuple[str, ...] = ()

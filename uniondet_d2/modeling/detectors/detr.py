@@ -22,6 +22,7 @@ from .detr_network import RES5_WIDTH, WIDTH, load_detr
 
 # The pixels for each cell of the ResNet's last stage, and so of the encoder's output.
 _STRIDE = 32
+_NO_CLASS_ID = 0  # COCO's ids start at 1.
 # DETR was trained on RGB values from 0 to 1, normalised with ImageNet's statistics.
 _IMAGENET_MEAN = (0.485, 0.456, 0.406)
 _IMAGENET_STD = (0.229, 0.224, 0.225)
@@ -47,7 +48,7 @@ class DetrDetector(InstanceDetector):
     A detection's features are its decoder query and the ResNet's last stage, pooled over its box.
 
     Args:
-        vocabulary: its objects must be among COCO's 80 classes.
+        vocabulary: the objects that its actions take must be among COCO's 80 classes.
         weights_file: the model.safetensors of facebook/detr-resnet-50.
         fpn_channels: the channels of the pyramid, whose levels are p5 and p6. None builds no pyramid.
         score_thresh: detections up to this score are dropped.
@@ -55,12 +56,13 @@ class DetrDetector(InstanceDetector):
         max_detections: N, the number of detections for each photo, padding included.
 
     Raises:
-        UserError: for an object class that COCO lacks.
+        UserError: for such an object that COCO lacks. Any other class that it lacks is never detected.
     """
 
     size_divisibility = _STRIDE
     feature_size = WIDTH + RES5_WIDTH
     frozen = True
+    takes_padding = False
     pretrained_prefixes = ("detr.", "query_heads.")
     heavy_modules = ("detr",)
 
@@ -73,11 +75,11 @@ class DetrDetector(InstanceDetector):
         fpn_channels: int | None,
         score_thresh: float = 0.02,
         nms_thresh: float = 0.7,
-        max_detections: int = 50,
+        max_detections: int = 100,
     ) -> None:
         super().__init__()
         ids_by_key = {name_key(name): coco_id for name, coco_id in COCO_IDS.items()}
-        unknown = [name for name in vocabulary.objects if name_key(name) not in ids_by_key]
+        unknown = [name for name in vocabulary.interacting_objects if name_key(name) not in ids_by_key]
         if unknown:
             raise UserError(
                 f"DETR knows COCO's 80 classes only, not {first_few(unknown)}; "
@@ -90,7 +92,7 @@ class DetrDetector(InstanceDetector):
         self.score_thresh = score_thresh
         self.nms_thresh = nms_thresh
         self.max_detections = max_detections
-        coco_ids = torch.tensor([ids_by_key[key] for key in vocabulary.keys["objects"]])
+        coco_ids = torch.tensor([ids_by_key.get(key, _NO_CLASS_ID) for key in vocabulary.keys["objects"]])
         self.register_buffer("coco_ids", coco_ids, persistent=False)
         self.register_buffer("pixel_mean", 255 * torch.tensor(_IMAGENET_MEAN).view(3, 1, 1), persistent=False)
         self.register_buffer("pixel_std", 255 * torch.tensor(_IMAGENET_STD).view(3, 1, 1), persistent=False)
@@ -138,7 +140,7 @@ class DetrDetector(InstanceDetector):
         """See `InstanceDetector.detect`. Each query gives one candidate, of its best class in the vocabulary."""
         queries = features["queries"].float()
         probabilities, relative_boxes = self.query_heads(queries)
-        scores, classes = probabilities[..., self.coco_ids].max(-1)
+        scores, classes = (probabilities[..., self.coco_ids] * (self.coco_ids != _NO_CLASS_ID)).max(-1)
         centers = relative_boxes[..., :2] * sizes[:, None]
         half_sizes = relative_boxes[..., 2:] * sizes[:, None] / 2
         boxes = clip_boxes(torch.cat([centers - half_sizes, centers + half_sizes], dim=-1), sizes)

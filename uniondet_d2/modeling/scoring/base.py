@@ -26,10 +26,12 @@ class PairScores(NamedTuple):
         actions: (B, P, A) that the person does the action, whatever the object.
         roles: (B, P, N + 1, R) that the person does the role's action and the detection fills the role. The last of
             the N + 1 columns is "no object".
+        left_out: (B, P) true for a person whom the scorer could not judge, such as one who is too small. Optional.
     """
 
     actions: Tensor
     roles: Tensor
+    left_out: Tensor | None = None
 
 
 class PairScorer(nn.Module):
@@ -125,7 +127,7 @@ class FormulaScorer(PairScorer):
     def __init__(self, vocabulary: Vocabulary, instance_actions: InstanceActions) -> None:
         super().__init__()
         self.instance_actions = instance_actions
-        self.register_buffer("role_actions", torch.tensor(vocabulary.role_actions), persistent=False)
+        self.register_buffer("role_actions", torch.tensor(vocabulary.role_actions, dtype=torch.long), persistent=False)
 
     @classmethod
     def from_config(cls, cfg: CfgNode, vocabulary: Vocabulary, feature_size: int) -> dict[str, Any]:

@@ -44,9 +44,9 @@ class Compatibility(nn.Module):
         super().__init__()
         role_count = len(vocabulary.roles)
         self.register_tables(
-            allowed=torch.tensor(vocabulary.allowed),
-            optional=torch.tensor([role.optional for role in vocabulary.roles]),
-            role_actions=torch.tensor(vocabulary.role_actions),
+            allowed=torch.tensor(vocabulary.allowed, dtype=torch.bool),
+            optional=torch.tensor([role.optional for role in vocabulary.roles], dtype=torch.bool),
+            role_actions=torch.tensor(vocabulary.role_actions, dtype=torch.long),
             roles=torch.arange(role_count),
             objects=torch.full((role_count,), -1),
             has_own_row=torch.tensor([vocabulary.has_named_roles or not roles for roles in vocabulary.roles_of]),

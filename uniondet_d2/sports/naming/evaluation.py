@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from tqdm import tqdm
 
 from ...data.photos import read_photo
-from ...errors import UserError, first_few
+from ...errors import UserError, first_few, printable
 from ...outputs import StrPath, atomic_path
 from ..scene import SceneReader
 from .classifier import SportClassifier, Verdict, as_classifier
@@ -63,7 +63,7 @@ class Evaluation:
         """Return a table for the terminal: each sport's accuracy, and then the summary."""
         rows = []
         for sport, figures in self._per_class().items():
-            rows.append((sport, f"{figures['accuracy']:5.1f}  of {figures['photos']} photos"))
+            rows.append((printable(sport), f"{figures['accuracy']:5.1f}  of {figures['photos']} photos"))
         for name, percentage in self._summary().items():
             rows.append((name, f"{percentage:5.1f}"))
         width = max(len(name) for name, _ in rows)

@@ -5,7 +5,8 @@ from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 
-from ...data.photos import PHOTO_SUFFIXES, find_files
+from ...data.file_search import find_files
+from ...data.photos import is_photo
 from ...errors import UserError, first_few
 from ...outputs import StrPath
 from ...structures import name_key
@@ -141,7 +142,7 @@ def _photos_in(folder: Path) -> list[Path]:
     Their order does not depend on letter case or on the file format, and so neither does a split of them.
     """
     sort_keys = {}
-    for path in find_files(folder, PHOTO_SUFFIXES):
+    for path in find_files(folder, is_photo, "photos"):
         names = [name_key(name) for name in path.relative_to(folder).with_suffix("").parts]
         folder_names = names[:-1]
         if _IGNORED_FOLDERS.isdisjoint(folder_names):

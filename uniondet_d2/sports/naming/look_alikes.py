@@ -8,7 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
-from ...data.photos import find_photos, read_photo
+from ...data.file_search import find_photos
+from ...data.photos import read_photo
 from ..scene import SceneReader
 
 KNOWN_EQUIPMENT = ("tennis racket", "snowboard")

@@ -6,6 +6,7 @@
 - page.py: the style sheet, the script and the frame around the sections.
 """
 
+from .page import REPORT_KIND
 from .sections import write_report
 
-__all__ = ["write_report"]
+__all__ = ["REPORT_KIND", "write_report"]

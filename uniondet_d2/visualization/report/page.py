@@ -4,6 +4,9 @@ import base64
 import hashlib
 from html import escape
 
+REPORT_KIND = b'<meta name="generator" content="uniondet_d2 report">'
+"""What tells a report from any other page."""
+
 _STYLE = """
 :root { color-scheme: light dark; --line: #8884; --soft: #8881; --accent: #2b7de0 }
 body { font: 15px/1.45 system-ui, sans-serif; max-width: 78rem; margin: 2rem auto; padding: 0 1rem }
@@ -77,6 +80,7 @@ def render_page(title: str, body: str) -> str:
     return f"""<!doctype html>
 <html lang="en">
 <meta charset="utf-8">
+{REPORT_KIND.decode()}
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <meta http-equiv="Content-Security-Policy" content="{policy}">
 <title>{escape(title)}</title>

@@ -77,7 +77,7 @@ def _classes_section(results: Results, settings: list[str], mistakes: Mistakes |
     """Show a sortable table with a column of APs for each setting, and the curves of the first setting."""
     table = results.tables[settings[0]]
     setting_titles = [setting.replace("_", " ") for setting in settings]
-    headers = ["class", *(f"AP {title}" for title in setting_titles), "positives"]
+    headers = ["class", *(title if results.threshold else f"AP {title}" for title in setting_titles), "positives"]
     if mistakes is not None:
         headers.extend(CAUSES)
     header_cells = "".join(f"<th><button>{header}</button></th>" for header in headers)

@@ -120,7 +120,11 @@ def test_riding_nothing_is_shown_only_if_it_is_sure(probability, is_shown, monke
 def test_no_interaction_and_a_real_verb_share_one_probability(monkeypatch):
     model = model_of(HICO)
     # The prior is made sure of every verb with every object, so that only the rule keeps the sum down.
-    monkeypatch.setattr(model.network.scorer, "pairing", lambda _, people: torch.full((*people.shape, 6, 118), 0.99))
+    monkeypatch.setattr(
+        model.network.scorer,
+        "pairing",
+        lambda found, people: torch.full((*people.shape, found.scores.shape[1], 118), 0.99),
+    )
     beside = [("person", RIDER), ("bicycle", [200, 140, 350, 290])]
     scenes = [*random_scenes(model), (beside, looking_like(model, ("ride", "bicycle")))]
     sums = []
@@ -138,4 +142,4 @@ def test_the_phrase_scorer_never_reads_a_value():
     """Meta tensors have shapes but no values, so whatever would synchronise a CUDA graph raises here."""
     network = tuned_copy(load_model(get_config(HICO)).network.to("meta"), torch.bfloat16)
     output = network(torch.empty(2, 3, 128, 192, device="meta"), torch.empty(2, 2, device="meta"))
-    assert output.row_objects.shape == (2, 500)
+    assert output.row_objects.shape == (2, 500 + 32 * 16)

@@ -115,7 +115,7 @@ class LearnedScorer(PairScorer):
         self.trust = nn.Parameter(torch.ones(()))
         # People's features are centred on this running mean.
         self.register_buffer("mean_person", torch.zeros(feature_size))
-        self.register_buffer("role_actions", torch.tensor(vocabulary.role_actions), persistent=False)
+        self.register_buffer("role_actions", torch.tensor(vocabulary.role_actions, dtype=torch.long), persistent=False)
 
     @classmethod
     def from_config(cls, cfg: CfgNode, vocabulary: Vocabulary, feature_size: int) -> dict[str, Any]:

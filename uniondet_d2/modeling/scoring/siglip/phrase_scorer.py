@@ -11,7 +11,7 @@ from ....data.vocabularies.pairing import ANY_VERB, NO_INTERACTION, PAIRING_VOCA
 from ....structures import Vocabulary, name_key
 from ....structures.tensors import Detections, Regions, take
 from ...appearance.evidence import PhraseEvidence
-from ...appearance.person_encoder import Look, PersonEncoder
+from ...appearance.person_encoder import Look, PersonEncoder, passed_over
 from ...appearance.sentences import SentenceEncoder
 from ..base import SCORER_REGISTRY, PairScorer, PairScores
 from ..compatibility import best_of_each_action
@@ -139,4 +139,4 @@ class PhraseScorer(PairScorer):
         rows = torch.cat([with_box, without_box[:, :, None]], dim=2)
         rows = weigh_people(rows.flatten(2), confidences, appearance.seen, self.for_labels).reshape(rows.shape)
         actions = best_of_each_action(rows.amax(2), self.columns.role_actions, len(self.columns.has_own_row))
-        return PairScores(actions, rows)
+        return PairScores(actions, rows, passed_over(confidences, appearance.seen))

@@ -10,7 +10,7 @@ from ....errors import UserError
 from ....structures import Vocabulary
 from ....structures.tensors import Detections, Regions, take
 from ...appearance.evidence import PhraseEvidence
-from ...appearance.person_encoder import Look, PersonEncoder
+from ...appearance.person_encoder import Look, PersonEncoder, passed_over
 from ...appearance.phrases import Phrase
 from ...appearance.sentences import SentenceEncoder
 from ...named_rows import by_name
@@ -114,7 +114,7 @@ class SiglipScorer(LearnedScorer):
         probabilities = self.one_posture(probabilities)
         actions = weigh_people(probabilities, confidences, appearance.seen, self.for_labels)
         roles = actions[:, :, None, self.role_actions] * choice_logits.sigmoid()
-        scores = PairScores(actions, roles)
+        scores = PairScores(actions, roles, passed_over(confidences, appearance.seen))
         return scores if self.for_labels else self._doubt_missing_objects(scores, probabilities < self.needed_alone)
 
     def _doubt_missing_objects(self, scores: PairScores, is_guess: Tensor) -> PairScores:
@@ -124,7 +124,7 @@ class SiglipScorer(LearnedScorer):
         best_with_object = best_of_each_action(with_object.amax(2), self.role_actions, len(self.needed_alone))
         actions = torch.where(is_guess, torch.maximum(best_with_object, doubtful(scores.actions)), scores.actions)
         without_object = torch.where(is_guess[:, :, None, self.role_actions], doubtful(without_object), without_object)
-        return PairScores(actions, torch.cat([with_object, without_object], dim=2))
+        return PairScores(actions, torch.cat([with_object, without_object], dim=2), scores.left_out)
 
 
 def _probability_needed_alone(vocabulary: Vocabulary, action: int) -> float:
