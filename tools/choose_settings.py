@@ -111,6 +111,7 @@ def _train(cfg: CfgNode) -> None:
     if read_vocabulary(cfg.MODEL.WEIGHTS) is not None:
         cfg.MODEL.WEIGHTS = ""  # Trained interaction heads may have seen the held-out photos. A plain detector stays.
     seed_all_rng(None if cfg.SEED < 0 else cfg.SEED)
+    cfg.TEST.EVAL_PERIOD = cfg.SOLVER.MAX_ITER  # One evaluation, but through the cache, which the folds share.
     trainer = FoldTrainer(cfg)
     trainer.resume_or_load(resume=True)
     trainer.train()

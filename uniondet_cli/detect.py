@@ -40,6 +40,7 @@ def run(args: argparse.Namespace) -> int:
 
 def _detect(cfg: Any, args: argparse.Namespace) -> int:
     """One process's part of the command."""
+    import av
     import cv2
     from PIL import Image
 
@@ -48,6 +49,7 @@ def _detect(cfg: Any, args: argparse.Namespace) -> int:
 
     import_modules(args.imports)  # A process that was spawned has not imported them yet.
     # A broken or huge file gets our one line, without the decoders' own remarks.
+    av.logging.set_level(None)
     cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
     warnings.simplefilter("ignore", Image.DecompressionBombWarning)
     unreadable = detect(

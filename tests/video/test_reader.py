@@ -38,14 +38,14 @@ def test_a_phones_rotation_is_applied(tmp_path):
     assert read_frames(turned)[0].bgr.shape == (48, 32, 3)
 
 
-@pytest.mark.parametrize("suffix", [".mkv", ".mp4", ".avi", ".ts"])
+@pytest.mark.parametrize("suffix", [".mkv", ".mp4", ".avi", ".ts", ".gif"])
 @pytest.mark.parametrize("damage", ["hole", "cut", "zeroed tail"])
 def test_damage_is_named(tmp_path, suffix, damage):
     options = {"movflags": "faststart"} if suffix == ".mp4" else {}
     path = encode(tmp_path / f"a{suffix}", [number / 25 for number in range(40)], **options)
     assert len(read_frames(path)) == 40
     whole = path.read_bytes()
-    tenth = len(whole) // 10
+    tenth = len(whole) // 10 - 333  # A bare stream that ends exactly between two frames is a whole, shorter one.
     damaged = {
         "hole": whole[: 4 * tenth] + bytes(2 * tenth) + whole[6 * tenth :],
         "cut": whole[: 9 * tenth],

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from PIL import ExifTags, Image, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageSequence, UnidentifiedImageError
 
 from ..errors import UserError
 from ..outputs import StrPath
@@ -132,6 +132,16 @@ def is_animation(path: Path) -> bool:
         return False
 
 
+def check_animation(path: Path) -> None:
+    """Raise `UserError` unless each frame of the GIF or PNG at `path` can be decoded."""
+    with _open_photo(path) as image:
+        try:
+            for frame in ImageSequence.Iterator(image):
+                frame.load()
+        except (OSError, SyntaxError, ValueError, IndexError, struct.error):
+            raise UserError(f"{path} is cut short or damaged") from None
+
+
 def check_pixel_count(name: object, height: int, width: int) -> None:
     """Refuse a photo or a video's frame that is too large, before it is decoded.
 
@@ -166,7 +176,7 @@ def _open_photo(path: StrPath) -> Iterator[Image.Image]:
     except UnidentifiedImageError:
         formats = ", ".join(_SUFFIXES_BY_FORMAT)
         raise UserError(f"{path} is not a readable photo; the known formats are {formats}") from None
-    except (OSError, SyntaxError, ValueError, EOFError, RuntimeError, cv2.error) as error:
+    except (OSError, SyntaxError, ValueError, EOFError, IndexError, RuntimeError, struct.error, cv2.error) as error:
         one_line = " ".join(str(error).split())
         # The system's own words, where there are any, do not repeat the path.
         cause = getattr(error, "strerror", None) or one_line

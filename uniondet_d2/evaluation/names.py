@@ -123,9 +123,9 @@ class LabelIndex(dict[LabelNames, Label]):
         """Call `look_up`. If it fails and unknown names are to be ignored, remember `name` and give None."""
         try:
             return look_up()
-        except UserError:
+        except UserError as error:
             if not self._ignore_unknown:
-                raise
+                raise UserError(f"{error}; --ignore-unknown leaves such detections out") from None
             self.ignored.add(name)
             return None
 

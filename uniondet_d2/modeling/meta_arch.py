@@ -53,7 +53,7 @@ class UnionDet(nn.Module):
         settings: the JSON of the config's values that describe the model, which its checkpoints store.
 
     Attributes:
-        predicts_from_cache: whether prediction goes through the feature cache too. The trainer sets it, since it
+        predicts_from_cache: whether prediction goes through the feature cache too. The trainer sets it if it
             evaluates on the same photos again and again.
 
     Example:

@@ -90,7 +90,9 @@ class HoiTrainer(DefaultTrainer):
         data_loader = self.build_train_loader(cfg)
         self.uniondet = self.build_model(cfg)
         options = cfg.MODEL.UNIONDET
-        self.uniondet.predicts_from_cache = options.CACHE.ENABLED and not options.POINTS.FLIP_TEST
+        # The cache rounds to 16 bits. A single evaluation gains nothing from it, and should match --eval-only's.
+        evaluates_often = cfg.TEST.EVAL_PERIOD > 0
+        self.uniondet.predicts_from_cache = evaluates_often and options.CACHE.ENABLED and not options.POINTS.FLIP_TEST
         self._keep_known = KeepKnown(self.uniondet)
         self._resumed_from = ""
         self._prior = getattr(self.uniondet.network.scorer, "prior", None)

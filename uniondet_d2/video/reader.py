@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, Self
 import av
 import numpy as np
 
-from ..data.photos import check_pixel_count, is_animation
+from ..data.photos import check_animation, check_pixel_count, is_animation
 from ..errors import UserError
 
 _SUFFIXES = """
@@ -176,6 +176,8 @@ class VideoReader:
         Raises:
             UserError: naming the time up to which the video is whole.
         """
+        if self._format in ("gif", "apng"):
+            check_animation(self._path)  # FFmpeg ends a damaged one as quietly as a whole one.
         if self._first_damage is not None:
             raise UserError(f"{self._path} is cut short or damaged, somewhere after {self._first_damage:.1f} s")
 
