@@ -33,7 +33,9 @@ def _joined(first: dict[str, Any], second: dict[str, Any], line: int) -> dict[st
     for key, value in second.items():
         if isinstance(first.get(key), dict) and isinstance(value, dict):
             value = _joined(first[key], value, line)
-        elif first.get(key, value) != value:
+        elif None in (first.get(key), value):  # A section may have nothing in it.
+            value = first.get(key) if value is None else value
+        elif first[key] != value:
             raise yaml.YAMLError(f"{key} is set to {first[key]!r}, and from line {line} on again to {value!r}")
         joined[key] = value
     return joined

@@ -184,15 +184,17 @@ class HoiNetwork(nn.Module):
         Returns:
             `NetworkOutput`'s rows (B, K, 4), scores (B, K) and row_objects (B, K).
         """
-        possible = (scores.roles * self.compatibility(detections, people)).transpose(2, 3)
-        role_scores, objects = possible.topk(self.objects_per_role, dim=3)
-        no_object_column = detections.scores.shape[1]
-        objects = objects.masked_fill(objects == no_object_column, -1).flatten(2)
-
         # Each person has one candidate for each action, followed by `objects_per_role` for each role.
-        own_scores = scores.actions * self.compatibility.has_own_row
-        candidates = torch.cat([own_scores, role_scores.flatten(2)], dim=2) * real[..., None]
-        objects = torch.cat([torch.full_like(scores.actions, -1, dtype=torch.long), objects], dim=2)
+        candidates = scores.actions * self.compatibility.has_own_row
+        objects = torch.full_like(scores.actions, -1, dtype=torch.long)
+        if len(self.compatibility.roles):  # ONNX Runtime cannot work on the empty tensors of a model without roles.
+            possible = (scores.roles * self.compatibility(detections, people)).transpose(2, 3)
+            role_scores, role_objects = possible.topk(self.objects_per_role, dim=3)
+            no_object_column = detections.scores.shape[1]
+            role_objects = role_objects.masked_fill(role_objects == no_object_column, -1)
+            candidates = torch.cat([candidates, role_scores.flatten(2)], dim=2)
+            objects = torch.cat([objects, role_objects.flatten(2)], dim=2)
+        candidates = candidates * real[..., None]
         best_scores, indices = self._best_candidates(candidates)
 
         # A candidate's position tells its person, its action and its role.

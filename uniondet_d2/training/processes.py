@@ -1,5 +1,6 @@
 """Starting training in one process or many, through detectron2's launcher or under torchrun."""
 
+import atexit
 import os
 from collections.abc import Callable
 from contextlib import ExitStack
@@ -17,6 +18,7 @@ from ..errors import UserError
 T = TypeVar("T")
 
 _until_end_of_run = ExitStack()
+atexit.register(_until_end_of_run.close)  # A script may start its run without `launch`.
 
 
 def launch(

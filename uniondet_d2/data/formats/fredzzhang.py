@@ -51,20 +51,28 @@ def _has_own_classes(content: dict[str, Any]) -> bool:
             set(HICO_VOCABULARY.keys["actions"]),
             set(HICO_VOCABULARY.keys["objects"]),
         )
-    classes = [(verbs[verb], objects[category]) for _, category, verb in sorted(content["correspondence"])]
+    classes = [(verbs[verb], objects[category]) for _, (verb, category) in sorted(_classes(content).items())]
     return classes != [(name_key(verb), name_key(name)) for verb, name in HICO_CLASSES]
+
+
+def _classes(content: dict[str, Any]) -> dict[int, tuple[int, int]]:
+    """The verb and the object of each class that "correspondence" lists."""
+    return {int(number): (int(verb), int(category)) for number, category, verb in content.get("correspondence", ())}
+
+
+def _pair_classes(pairs: dict[str, Any], classes: dict[int, tuple[int, int]]) -> list[tuple[int, int]]:
+    """The verb and the object of each pair of one photo."""
+    if "verb" in pairs:
+        return list(zip(map(int, pairs["verb"]), map(int, pairs["object"]), strict=True))
+    return [classes[int(number)] for number in pairs["hoi"]]
 
 
 def _read_own_classes(content: dict[str, Any], path: Path, image_root: Path) -> HoiDataset:
     """Read a file that only has HICO-DET's structure. Its own lists name each pair's verb and object."""
     verbs = dict(enumerate(content["verbs"]))
     objects = dict(enumerate(content["objects"]))
-    classes = {number: (verb, category) for number, category, verb in content.get("correspondence", ())}
-    photo_classes = [
-        zip(pairs["verb"], pairs["object"], strict=True) if "verb" in pairs else [classes[hoi] for hoi in pairs["hoi"]]
-        for pairs in content["annotation"]
-    ]
-    labels = [list(pairs) for pairs in photo_classes]
+    classes = _classes(content)
+    labels = [_pair_classes(pairs, classes) for pairs in content["annotation"]]
     combinations = {*classes.values(), *(pair for pairs in labels for pair in pairs)}
     vocabulary = vocabulary_of_combinations(verbs, objects, combinations)
 

@@ -75,22 +75,21 @@ def _add_label_studio_result(sections: Sections, image: dict[str, Any], result: 
     elif "height" in value and classes:
         image["width"] = result["original_width"]
         image["height"] = result["original_height"]
-        box = _upright_box(value, image["width"], image["height"])
+        box = _upright_box(value, float(image["width"]), float(image["height"]))
         annotation = {"id": box_id(result["id"]), "image_id": image["id"], "category": classes[0], "bbox": box}
         sections["annotations"].append(annotation)
 
 
 def _upright_box(value: dict[str, Any], photo_width: float, photo_height: float) -> list[float]:
     """The XYWH pixels around a rectangle that is given in percent, and turned clockwise about its first corner."""
-    width = value["width"] * photo_width / _PERCENT
-    height = value["height"] * photo_height / _PERCENT
-    angle = math.radians(value.get("rotation") or 0)
+    percents = four_numbers([value[key] for key in ("x", "y", "width", "height")])
+    sides = (photo_width, photo_height) * 2
+    x, y, width, height = (percent * side / _PERCENT for percent, side in zip(percents, sides, strict=True))
+    angle = math.radians(float(value.get("rotation") or 0))
     corners = [(across, down) for across in (0, width) for down in (0, height)]
     xs = [across * math.cos(angle) - down * math.sin(angle) for across, down in corners]
     ys = [across * math.sin(angle) + down * math.cos(angle) for across, down in corners]
-    left = value["x"] * photo_width / _PERCENT + min(xs)
-    top = value["y"] * photo_height / _PERCENT + min(ys)
-    return [left, top, max(xs) - min(xs), max(ys) - min(ys)]
+    return [x + min(xs), y + min(ys), max(xs) - min(xs), max(ys) - min(ys)]
 
 
 def from_odgt(lines: list[Any]) -> Sections:
@@ -112,9 +111,9 @@ def from_odgt(lines: list[Any]) -> Sections:
             annotation = {"id": f"{index} of {name}", "image_id": position, "category": box["tag"]}
             sections["annotations"].append(annotation | {"bbox": four_numbers(box["box"])})
         for pair in line.get("hoi", ()):
-            row = {"person": f"{pair['subject_id']} of {name}", "action": pair["interaction"]}
-            if pair.get("object_id") not in (None, -1):
-                row["object"] = f"{pair['object_id']} of {name}"
+            row = {"person": f"{id_key(pair['subject_id'])} of {name}", "action": pair["interaction"]}
+            if pair.get("object_id") not in (None, -1, "-1"):
+                row["object"] = f"{id_key(pair['object_id'])} of {name}"
             sections["interactions"].append(row)
     return sections
 
@@ -160,7 +159,7 @@ def with_people_named(content: Sections, person: str | list[str] | None) -> Sect
     names_by_id = {id_key(category["id"]): category["name"] for category in categories}
 
     def class_key(box: dict[str, Any]) -> str:
-        return name_key(names_by_id.get(str(box.get("category_id"))) or str(box.get("category") or ""))
+        return name_key(names_by_id.get(_loose_id(box.get("category_id"))) or str(box.get("category") or ""))
 
     classes = {name_key(name) for name in names_by_id.values()}
     classes = classes or {class_key(box) for box in boxes if isinstance(box, dict)}
@@ -171,11 +170,16 @@ def with_people_named(content: Sections, person: str | list[str] | None) -> Sect
     elif "person" in classes:
         return content
     else:
-        actors = {str(row.get("person")) for row in content["interactions"]}
-        people = {class_key(box) for box in boxes if str(box.get("id")) in actors}
+        actors = {_loose_id(row.get("person")) for row in content["interactions"]}
+        people = {class_key(box) for box in boxes if _loose_id(box.get("id")) in actors}
         if not people or any(coco_class(name) not in (-1, COCO_OBJECTS.index("person")) for name in people):
             return content
     return content | {
         "categories": [row | {"name": "person"} if name_key(row["name"]) in people else row for row in categories],
         "annotations": [box | {"category": "person"} if class_key(box) in people else box for box in boxes],
     }
+
+
+def _loose_id(value: object) -> str:
+    """As `id_key`, but a faulty id is left for the reader, which reports it with its place."""
+    return id_key(value) if type(value) in (int, float, str) else ""

@@ -115,7 +115,9 @@ class SiglipScorer(LearnedScorer):
         actions = weigh_people(probabilities, confidences, appearance.seen, self.for_labels)
         roles = actions[:, :, None, self.role_actions] * choice_logits.sigmoid()
         scores = PairScores(actions, roles, passed_over(confidences, appearance.seen))
-        return scores if self.for_labels else self._doubt_missing_objects(scores, probabilities < self.needed_alone)
+        if self.for_labels or not len(self.role_actions):
+            return scores
+        return self._doubt_missing_objects(scores, probabilities < self.needed_alone)
 
     def _doubt_missing_objects(self, scores: PairScores, is_guess: Tensor) -> PairScores:
         """Where an action `is_guess` (B, P, A), make it no more confident without an object than with its best one."""
