@@ -8,14 +8,18 @@ from detectron2.modeling import build_model
 from torch import nn
 
 from tests.toy import tiny_config, write_dataset
+from uniondet_d2.modeling.named_rows import by_name
 from uniondet_d2.training import HoiTrainer
 from uniondet_d2.training.keeping import PRIOR_PREFIX, KeepKnown
 
 LEARNED = {"name": "Custom/uniondet_R_50_FPN", "MODEL__UNIONDET__SCORER__NAME": "LearnedScorer"}
 
 
-def test_the_pull_is_a_weight_decay_towards_the_loaded_values():
-    layer = nn.Linear(1, 2, bias=False)
+# The decay is 100 / 5 = 20 for an action's row, and sqrt(10,000 / 25) = 20 times that for a shared weight. With a
+# learning rate of 0.05 they leave 1 / (1 + 1) and 1 / (1 + 20) of the distance.
+@pytest.mark.parametrize(("kind", "expected"), [("actions", 1 + 4 / 2), ("objects", 1 + 4 / 21)])
+def test_the_pull_is_a_weight_decay_towards_the_loaded_values(kind, expected):
+    layer = by_name(nn.Linear(1, 2, bias=False), kind)
     nn.init.ones_(layer.weight)
     hook = KeepKnown(layer)
     hook.remember({"weight": torch.tensor([[True], [False]])}, strength=100, photo_count=25)
@@ -24,8 +28,7 @@ def test_the_pull_is_a_weight_decay_towards_the_loaded_values():
     resumed.trainer = SimpleNamespace(optimizer=torch.optim.SGD(layer.parameters(), lr=0.05))
     nn.init.constant_(layer.weight, 5)
     resumed.after_step()
-    # The decay is 100 / 5 = 20, and 20 * 0.05 = 1 halves the distance.
-    assert layer.weight.flatten().tolist() == [3, 5]
+    assert layer.weight.flatten().tolist() == pytest.approx([expected, 5])
 
 
 def train_further(folder, rename=("", ""), **overrides):

@@ -181,6 +181,14 @@ def test_a_trainer_made_in_python_replaces_no_run_either():
     assert contents("run") == before
 
 
+def test_resuming_in_python_remembers_where_the_run_started():
+    trainer = HoiTrainer(get_config("run", {"SOLVER.MAX_ITER": 3}))
+    trainer.resume_or_load()
+    trainer.checkpointer.save("before")
+    trainer.train()
+    assert get_config("run").MODEL.UNIONDET.TRAINING_START[:2] == ("MODEL.WEIGHTS", "start.pth")
+
+
 def test_two_test_sets_of_one_name_keep_their_own_results():
     write_dataset(Path("more"))
     assert train(output="new", DATASETS__TEST=("photos/labels.json", "more/labels.json")) == 0

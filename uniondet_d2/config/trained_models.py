@@ -132,7 +132,9 @@ def point_at_run(cfg: CfgNode, file: Path) -> None:
 
 def _set_trained_weights(cfg: CfgNode, checkpoint: Path) -> None:
     options = cfg.MODEL.UNIONDET
-    options.TRAINING_START = (WEIGHTS_KEY, cfg.MODEL.WEIGHTS, _VOCABULARY_KEY, options.VOCABULARY)
+    # A run that is resumed from its own config has noted its start already.
+    if not (options.TRAINING_START and Path(cfg.MODEL.WEIGHTS).parent == Path(os.path.abspath(checkpoint)).parent):
+        options.TRAINING_START = (WEIGHTS_KEY, cfg.MODEL.WEIGHTS, _VOCABULARY_KEY, options.VOCABULARY)
     cfg.MODEL.WEIGHTS = os.path.abspath(checkpoint)
     options.VOCABULARY = ""  # The checkpoint holds it, so the data set need not be there.
 

@@ -22,6 +22,7 @@ class HoiCheckpointer(DetectionCheckpointer):
 
     Attributes:
         before_saving: is called whenever a checkpoint is about to be written.
+        last_saved: the path of the last checkpoint that this checkpointer wrote, or empty text.
 
     Example:
         >>> from torch import nn
@@ -33,6 +34,7 @@ class HoiCheckpointer(DetectionCheckpointer):
     """
 
     before_saving: Callable[[], None] | None = None
+    last_saved = ""
 
     def save(self, name: str, **extra: Any) -> None:
         """Save the model and the other checkpointables, so that a kill at any moment leaves a whole checkpoint.
@@ -61,6 +63,7 @@ class HoiCheckpointer(DetectionCheckpointer):
             torch.save({"model": weights, **states, **extra}, partial)
         with atomic_path(target.with_name(LAST_CHECKPOINT_FILE)) as partial:
             partial.write_text(target.name)
+        self.last_saved = str(target)
 
     def has_checkpoint(self) -> bool:
         """Say whether `save_dir` holds a checkpoint, even if the file that names the last one is gone."""

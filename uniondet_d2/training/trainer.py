@@ -242,7 +242,7 @@ class HoiTrainer(DefaultTrainer):
         loop_logger = logging.getLogger(SimpleTrainer.__module__)
         loop_logger.addFilter(_is_no_divergence)
         try:
-            is_own_run = self._resumed_from == self.checkpointer.get_checkpoint_file()
+            is_own_run = self.checkpointer.get_checkpoint_file() in (self._resumed_from, self.checkpointer.last_saved)
             with training_in(Path(self.cfg.OUTPUT_DIR), resume=is_own_run):
                 return super().train()
         except _StopTraining as stop:

@@ -71,6 +71,7 @@ def read_vcoco_pickle(path: Path, photo_index: PhotoIndex, ignore_unknown: bool)
     for position, entry in enumerate(entries):
         with faults_in(f"{path}, entry {position}"):
             rows.extend(_entry_rows(entry, photo_index, ignore_unknown))
+        entries[position] = None  # The dicts of a whole test set take gigabytes, which the arrays can then have.
         is_last = position == len(entries) - 1
         if len(rows) >= _ROWS_PER_CHUNK or is_last:
             detections = Triplets.from_rows(rows)
