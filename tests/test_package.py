@@ -32,7 +32,8 @@ assert settings() == before and not touched and "transformers" not in sys.module
 """
     (tmp_path / "v-coco/data/vcoco").mkdir(parents=True)
     (tmp_path / "v-coco/data/vcoco/vcoco_mine.json").write_text("[]")
-    result = python("-c", script, tmp_path, env=os.environ | {"DETECTRON2_DATASETS": str(tmp_path)})
+    known = "ignore:`torch.jit.script` is deprecated"  # detectron2 calls it.
+    result = python("-W", known, "-c", script, tmp_path, env=os.environ | {"DETECTRON2_DATASETS": str(tmp_path)})
     assert (result.returncode, result.stdout, result.stderr) == (0, "", "")
 
 

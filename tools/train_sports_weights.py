@@ -11,12 +11,13 @@ from pathlib import Path
 import numpy as np
 
 from uniondet_d2.data.builtin import datasets_root
+from uniondet_d2.data.photos import photo_digest
 from uniondet_d2.outputs import check_outputs
 from uniondet_d2.sports.body.head import SHIPPED_BODY_HEAD
 from uniondet_d2.sports.body.people import read_people
 from uniondet_d2.sports.body.training import train_body_head
 from uniondet_d2.sports.naming.classifier import SHIPPED_CLASSIFIER, SportClassifier
-from uniondet_d2.sports.naming.copies import photo_digest, without_copies
+from uniondet_d2.sports.naming.copies import without_copies
 from uniondet_d2.sports.naming.datasets import public_split
 from uniondet_d2.sports.naming.features import extract_features
 from uniondet_d2.sports.naming.folders import split_examples

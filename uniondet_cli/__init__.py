@@ -10,6 +10,7 @@ import importlib
 import io
 import os
 import sys
+import warnings
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -54,6 +55,8 @@ def main(argv: Sequence[str] | None = None) -> int:
                 add_import_argument(command_parser)
     args = parser.parse_args(words)
     os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")  # It warns of harmless details in the hub's files.
+    os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")  # A camera that cannot be opened gets our one line.
+    warnings.filterwarnings("ignore", "`torch.jit.script` is deprecated")  # detectron2 calls it as it is imported.
     return report_errors(lambda: _run(args))
 
 

@@ -41,7 +41,6 @@ def run(args: argparse.Namespace) -> int:
 def _detect(cfg: Any, args: argparse.Namespace) -> int:
     """One process's part of the command."""
     import av
-    import cv2
     from PIL import Image
 
     from uniondet_d2.inference.detect import detect
@@ -50,7 +49,6 @@ def _detect(cfg: Any, args: argparse.Namespace) -> int:
     import_modules(args.imports)  # A process that was spawned has not imported them yet.
     # A broken or huge file gets our one line, without the decoders' own remarks.
     av.logging.set_level(None)
-    cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
     warnings.simplefilter("ignore", Image.DecompressionBombWarning)
     unreadable = detect(
         cfg, args.inputs, args.output, pictures=not args.no_pictures, overwrite=args.overwrite, quiet=args.quiet

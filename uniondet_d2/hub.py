@@ -93,4 +93,5 @@ class _DownloadBar(tqdm):
     def __init__(self, *args: Any, **options: Any) -> None:
         from huggingface_hub.utils import are_progress_bars_disabled
 
+        options.pop("name", None)  # Some versions of the hub pass this, which only their own bar knows.
         super().__init__(*args, **options | progress_options() | {"disable": are_progress_bars_disabled()})

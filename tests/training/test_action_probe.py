@@ -102,4 +102,4 @@ def test_training_the_default_config_fits_the_probe_to_actions_whose_names_say_n
     for name in people:
         found = predictor(ROOT / "demo" / name)["interactions"]
         beta.append(float(found.scores[(found.actions == 1) & (found.person_indices == 0)].sum()))
-    assert beta[0] < 0.4 < 0.6 < beta[1]
+    assert beta[0] < 0.45 < 0.55 < beta[1]

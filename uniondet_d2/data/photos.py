@@ -44,7 +44,7 @@ _FORMATS_WITH_A_MAIN_PICTURE = ("MPO", "HEIF")
 # These decoders take zeros for pixels without complaint, but their encoders never end a file in so many.
 _FORMATS_WITHOUT_CHECKS = ("WEBP", "HEIF", "AVIF")
 _ZEROED_TAIL = bytes(512)
-_DIGEST_LENGTH = 16
+_DIGEST_LENGTH = 16  # Detections files and sports models store digests of this length.
 
 
 def read_photo(path: StrPath, *, ignore_exif: bool = False) -> np.ndarray:

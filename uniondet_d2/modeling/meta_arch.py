@@ -126,11 +126,16 @@ class UnionDet(nn.Module):
             cfg.defrost()
             cfg.MODEL.UNIONDET.HEAD.NAME = ""
         detector = build_part(DETECTOR_REGISTRY, options.DETECTOR.NAME, cfg, weights_vocabulary or vocabulary)
+        head = _build_head(cfg, vocabulary, detector)
+        with warnings.catch_warnings():
+            # Without roles, some of the scorer's layers have no rows.
+            warnings.filterwarnings("ignore", "Initializing zero-element tensors")
+            scorer = build_part(SCORER_REGISTRY, scorer_name, cfg, vocabulary, detector.feature_size)
         network = HoiNetwork(
             vocabulary=vocabulary,
             detector=detector,
-            head=_build_head(cfg, vocabulary, detector),
-            scorer=build_part(SCORER_REGISTRY, scorer_name, cfg, vocabulary, detector.feature_size),
+            head=head,
+            scorer=scorer,
             max_people=options.MAX_PEOPLE,
             objects_per_role=options.OBJECTS_PER_ROLE,
             max_interactions=options.MAX_INTERACTIONS,

@@ -96,7 +96,7 @@ class VideoReader:
             self._container.close()
             raise unreadable
         self._note_errors(errors)  # Opening has read the first packets already.
-        check_pixel_count(path, self._stream.height, self._stream.width)
+        check_pixel_count(path, self._stream.codec_context.height, self._stream.codec_context.width)
         self.fps = float(self._stream.guessed_rate or self._stream.average_rate or DEFAULT_FPS)
         self.frame_count: int = self._stream.frames
 

@@ -55,7 +55,7 @@ class _Encoder:
         self._container = container
         rate = Fraction(fps).limit_denominator(_MAX_RATE_DENOMINATOR) or 1
         self._stream = container.add_stream("h264", rate=rate, options=_ENCODER_OPTIONS)
-        self._stream.pix_fmt = "yuv420p"
+        self._stream.codec_context.pix_fmt = "yuv420p"
         self._stream.codec_context.time_base = _TICK
         self._frame_ticks = max(1, round(1 / (rate * _TICK)))
         self._last_tick = -1
@@ -64,8 +64,8 @@ class _Encoder:
         if self._last_tick < 0:
             height, width = bgr.shape[:2]
             scale = min(1, MAX_WRITTEN_EDGE / max(width, height))
-            self._stream.width = _round_to_even(width * scale)
-            self._stream.height = _round_to_even(height * scale)
+            self._stream.codec_context.width = _round_to_even(width * scale)
+            self._stream.codec_context.height = _round_to_even(height * scale)
         self._last_tick = max(self._last_tick + 1, round(seconds / _TICK))
         frame = av.VideoFrame.from_ndarray(bgr, format="bgr24")
         frame.pts = self._last_tick

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from detectron2.structures import polygons_to_bitmask
+from pycocotools import mask as coco_mask
 from pycocotools.coco import COCO
 
 from ...data.photos import read_photo
@@ -54,6 +54,11 @@ def read_people(annotations: StrPath, photos: StrPath) -> Iterator[LabelledPerso
                 photo_id=photo_id,
                 photo=photo,
                 box=np.array([x, y, x + width, y + height]),
-                mask=polygons_to_bitmask(person["segmentation"], *photo.shape[:2]),
+                mask=_polygon_mask(person["segmentation"], *photo.shape[:2]),
                 key_points=np.where(is_labelled, points[:, :2], np.nan),
             )
+
+
+def _polygon_mask(polygons: list[list[float]], height: int, width: int) -> np.ndarray:
+    """detectron2 0.6 has this too, but fails with NumPy 1.24 to 1.26."""
+    return coco_mask.decode(coco_mask.merge(coco_mask.frPyObjects(polygons, height, width))).astype(bool)

@@ -9,7 +9,7 @@ from ...config.package_files import WEIGHTS_DIR
 from ...outputs import StrPath
 from ..scene import Scene
 from ..storage import load_model, save_model
-from .features import BLOCKS, join_blocks, normalise_rows, signatures, with_posteriors
+from .features import BLOCKS, join_blocks, normalise_rows, signatures, unit_rows, with_posteriors
 
 SHIPPED_CLASSIFIER = WEIGHTS_DIR / "sports_classes.safetensors"
 _KIND = "sport classifier"
@@ -99,8 +99,9 @@ class SportClassifier:
             (N,) bool.
         """
         photos = signatures(photo_features)
-        to_members = photos @ self.arrays["members"].T
-        to_outsiders = photos @ self.arrays["outsiders"].T
+        # Stored in 16 bits, a signature is not quite of length 1, which would decide between two that are alike.
+        to_members = photos @ unit_rows(self.arrays["members"].astype(float)).T
+        to_outsiders = photos @ unit_rows(self.arrays["outsiders"].astype(float)).T
         thresholds = self.arrays["least_similarity"][to_members.argmax(1)] - slack
         to_nearest_outsider = to_outsiders.max(1, initial=-1)  # There may be none, and no cosine is below -1.
         return to_members.max(1) >= np.maximum(to_nearest_outsider, thresholds)

@@ -1,18 +1,7 @@
 """Knowing a photo by its contents, whatever its name, so that no model is scored on a photo that it was trained on."""
 
-import hashlib
-from pathlib import Path
-
+from ...data.photos import photo_digest
 from .folders import Examples
-
-DIGEST_LENGTH = 16
-"""The hexadecimal digits that are kept of a SHA-256. Model files store digests of this length."""
-
-
-def photo_digest(path: Path) -> str:
-    """Return a short digest of the bytes in the file `path`. Only an exact copy has the same one."""
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()[:DIGEST_LENGTH]
 
 
 def without_copies(examples: Examples, others: Examples) -> Examples:

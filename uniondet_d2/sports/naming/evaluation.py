@@ -7,12 +7,11 @@ import numpy as np
 from matplotlib.figure import Figure
 from tqdm import tqdm
 
-from ...data.photos import read_photo
+from ...data.photos import photo_digest, read_photo
 from ...errors import UserError, first_few, printable
 from ...outputs import StrPath, atomic_path
 from ..scene import SceneReader
 from .classifier import SportClassifier, Verdict, as_classifier
-from .copies import photo_digest
 from .folders import NO_SPORT, Examples, read_folder, sports_in
 
 # The side of the confusion matrix's picture, in inches: room for the labels, a cell for each sport, and a limit.

@@ -94,7 +94,7 @@ def normalise_rows(rows: np.ndarray, mean: np.ndarray, scale: np.ndarray) -> np.
     Returns:
         (N, D) centred and scaled, and then brought to unit length.
     """
-    return _unit_rows((rows - mean) * scale)
+    return unit_rows((rows - mean) * scale)
 
 
 def signatures(photo_features: np.ndarray) -> np.ndarray:
@@ -106,9 +106,9 @@ def signatures(photo_features: np.ndarray) -> np.ndarray:
     Returns:
         (N, 384) the backbone's last class token, at unit length.
     """
-    return _unit_rows(learnt_features.last_class_token(photo_features))
+    return unit_rows(learnt_features.last_class_token(photo_features))
 
 
-def _unit_rows(rows: np.ndarray) -> np.ndarray:
+def unit_rows(rows: np.ndarray) -> np.ndarray:
     """Scale each row to length 1. A row of zeros stays as it is."""
     return rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-12)

@@ -9,13 +9,13 @@ from sklearn.linear_model import RidgeCV
 from sklearn.naive_bayes import GaussianNB
 from sklearn.utils.class_weight import compute_sample_weight
 
-from ...data.photos import photo_size
+from ...data.photos import photo_digest, photo_size
 from ...errors import UserError, first_few
 from ...outputs import StrPath
 from ..backbone import TOKEN_WIDTH
 from ..scene import SceneReader
 from .classifier import SportClassifier
-from .copies import photo_digest, without_copies
+from .copies import without_copies
 from .features import FeatureBlocks, extract_features, join_blocks, normalise_rows, signatures, with_posteriors
 from .folders import NO_SPORT, Examples, read_folder, split_examples, sports_in
 

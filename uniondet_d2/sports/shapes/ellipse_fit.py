@@ -32,6 +32,10 @@ MAX_EM_ROUNDS = 40
 EM_TOLERANCE = 0.005
 """EM stops when less than this share of the pixels moves to another ellipse."""
 
+# Circles on a grid of pixels pass exactly through some, and lie exactly as far from others. Each library's rounding
+# would settle those ties in its own way, and lead EM elsewhere. This shift of x, y and the radius leaves no tie.
+_TIE_BREAKER = 1e-4 * np.sqrt([2, 3, 29])
+
 
 @dataclass(frozen=True, eq=False)
 class EllipseFit:
@@ -110,6 +114,7 @@ def fit_ellipses(mask: np.ndarray, penalty: float = DEFAULT_PENALTY) -> EllipseF
     shift = (stride - 1) / 2
     sample = monomials(pixel_centres(shape[::stride, ::stride]))
     x, y, radius = ((circles + np.array([shift, shift, 0])) / stride).T
+    x, y, radius = np.array([x, y, radius]) + _TIE_BREAKER[:, None]
     candidates = np.column_stack([x, y, radius, radius, np.zeros(len(circles))])
     ellipses = _search(sample, candidates, complexity, penalty)
     ellipses = ellipses * (stride, stride, stride, stride, 1) - (shift, shift, 0, 0, 0)
