@@ -6,6 +6,7 @@ The processes exchange only small Python objects and no tensors, so the gloo bac
 import os
 import sys
 import tempfile
+import time
 from collections.abc import Callable, Sequence
 from datetime import timedelta
 from pathlib import Path
@@ -23,6 +24,7 @@ Result = TypeVar("Result")
 _GROUP_TIMEOUT = timedelta(days=20)
 """In effect no limit, since a process with little to do must wait for the one with the longest video. A process
 that dies is noticed at once all the same."""
+_GLOO_CLEAN_UP_SECONDS = 0.2
 
 
 def run_in_group(main: Callable[[], int], process_count: int = 1) -> int:
@@ -123,4 +125,7 @@ def _run_as_member(main: Callable[[], int], **group_options: Any) -> int:
     try:
         return main()
     finally:
+        # gloo's threads need the interpreter lock to free the last messages. torch 2.6 holds it while it waits for them
+        # to end, and so would wait for ever if they had not had their turn.
+        time.sleep(_GLOO_CLEAN_UP_SECONDS)
         dist.destroy_process_group()
